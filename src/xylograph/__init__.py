@@ -1,0 +1,70 @@
+"""Xylograph's Python API. Each stage takes an optional recipe and any of its keys, and returns its metrics."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from xylograph.core.errors import UserError
+
+if TYPE_CHECKING:
+    from xylograph.inference.predictor import Predictor
+
+__all__ = ["UserError", "classify", "corpus", "crawl", "evaluate", "load", "pretrain", "sections", "tokenize"]
+
+
+def _run(stage: str, settings: str, recipe: str | Path | None, keys: dict[str, Any]) -> dict[str, Any]:
+    """Settings are checked first: a stage's libraries take seconds to import."""
+    from xylograph.core.recipe import resolve
+
+    config = resolve(getattr(import_module(f"xylograph.stages.{stage}.config"), settings), recipe, keys)
+    return import_module(f"xylograph.stages.{stage}.stage").run(config)
+
+
+def crawl(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Collect sites and public archives into a corpus."""
+    return _run("crawlers", "CrawlConfig", recipe, keys)
+
+
+def corpus(*paths: str | Path, **keys: Any) -> dict[str, Any]:
+    """Clean your own files into a corpus."""
+    return crawl(source=paths, **keys)
+
+
+def sections(
+    corpus: str | Path, *, out: str | Path, text: Literal["text", "title"] = "text", min_size: int = 5
+) -> dict[str, int]:
+    """Export a corpus's sections as a labelled set, and return the size of each class."""
+    from xylograph.stages.crawlers.sections import export_sections
+
+    return export_sections(str(corpus), str(out), text, min_size)
+
+
+def tokenize(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Build a tokenizer that AutoTokenizer loads."""
+    return _run("tokenization", "TokenizeConfig", recipe, keys)
+
+
+def pretrain(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Pretrain a BERT encoder under DeepSpeed."""
+    return _run("pretrain", "PretrainConfig", recipe, keys)
+
+
+def classify(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Train and compare classifiers, and keep the best on dev."""
+    return _run("classify", "ClassifyConfig", recipe, keys)
+
+
+def load(model: str | Path) -> "Predictor":
+    """Open a saved model: a run's folder, or the model folder in it."""
+    from xylograph.inference.predictor import Predictor
+
+    return Predictor(Path(model))
+
+
+def evaluate(model: str | Path, gold: str | Path, **keys: Any) -> dict[str, Any]:
+    """Score a saved model, or a file of predictions, against a labelled file."""
+    from xylograph.core.recipe import resolve
+    from xylograph.core.tables import TableSettings
+    from xylograph.inference.evaluation import score_against
+
+    return score_against(Path(model), str(gold), resolve(TableSettings, None, keys))

@@ -1,0 +1,59 @@
+"""The `xylograph` command. Each command's module is imported only when it is called."""
+
+import os
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from xylograph.core.errors import UserError
+from xylograph.core.progress import show_logs
+
+COMMANDS = {
+    "crawl": "Collect sites and public archives into a corpus.",
+    "corpus": "Clean your own files into a corpus.",
+    "sections": "Export a corpus's sections as a labelled set.",
+    "tokenize": "Build a tokenizer that AutoTokenizer loads.",
+    "pretrain": "Pretrain a BERT encoder under DeepSpeed.",
+    "classify": "Train and compare classifiers.",
+    "predict": "Label each line of a text with a saved model.",
+    "evaluate": "Score a saved model, or any tool's predictions.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("xylograph")
+
+
+app = App(
+    name="xylograph",
+    help="From raw pages to BERT and classifiers, for languages with little data.",
+    help_format="plaintext",
+    version=_version,
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+for position, (name, summary) in enumerate(COMMANDS.items()):
+    app.command(f"xylograph.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+
+
+def main() -> int:
+    show_logs()
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `xylograph predict ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, CycloptsError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(
+            "Interrupted. Earlier results are whole, and the same command goes on from here.", file=sys.stderr
+        )
+        return 130
+    return 0

@@ -1,0 +1,15 @@
+import xylograph
+from xylograph.cli.flags import flags_of, given, show
+from xylograph.core.tables import TableSettings
+
+
+def evaluate(model: str, gold: str, /, *, flags: flags_of(TableSettings) = None) -> None:  # type: ignore[valid-type]
+    """
+    Parameters
+    ----------
+    model
+        A saved model, or a file of predictions in the order of GOLD.
+    gold
+        A labelled file.
+    """
+    show(xylograph.evaluate(model, gold, **given(flags)))

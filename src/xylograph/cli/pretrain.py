@@ -1,0 +1,11 @@
+from pathlib import Path
+
+import xylograph
+from xylograph.cli.flags import flags_of, given, show
+from xylograph.stages.pretrain.config import PretrainConfig
+
+
+def pretrain(recipe: Path | None = None, /, *, flags: flags_of(PretrainConfig) = None) -> None:  # type: ignore[valid-type]
+    metrics = xylograph.pretrain(recipe, **given(flags))
+    del metrics["curves"]
+    show(metrics)

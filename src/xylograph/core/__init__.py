@@ -1,0 +1,1 @@
+"""Script profiles, documents, file readers and artefacts."""

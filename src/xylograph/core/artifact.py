@@ -1,0 +1,172 @@
+"""A stage's output folder: built aside, moved in whole, and skipped when nothing has changed."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from xylograph.core.errors import UserError
+from xylograph.core.progress import log
+from xylograph.core.textfile import read_json, write_json
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+# Holds the lock and unfinished work, and marks the folder as ours.
+WORK = ".xylograph"
+LIBRARIES = [
+    "xylograph",
+    "torch",
+    "transformers",
+    "tokenizers",
+    "deepspeed",
+    "scikit-learn",
+    "gensim",
+    "scrapy",
+]
+
+
+def digest(paths: Iterable[Path]) -> str:
+    """A hash of the files' contents, and of the names and contents of the files in folders."""
+    total = hashlib.sha256()
+    for path in paths:
+        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+            total.update(bytes(file.relative_to(path)))
+            with file.open("rb") as data:
+                total.update(hashlib.file_digest(data, "sha256").digest())
+    return total.hexdigest()
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def check_format(found: Any, path: Path) -> None:
+    if not isinstance(found, int) or found > FORMAT:
+        raise UserError(
+            f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade xylograph."
+        )
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The manifest of a finished artefact, or None for any other folder."""
+    path = folder / MANIFEST
+    manifest = read_json(path) if path.is_file() else None
+    if not isinstance(manifest, dict) or not {"kind", "fingerprint", "files"} <= manifest.keys():
+        return None
+    check_format(manifest.get("format"), path)
+    return manifest
+
+
+def require_finished(folder: Path) -> None:
+    if (folder / WORK).is_dir() and not (folder / MANIFEST).is_file():
+        raise UserError(f"{folder} is unfinished. Run the command that makes it again.")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for library in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[library] = version(library)
+    return versions
+
+
+class Artifact:
+    """An output folder, held by this process. Get one from `claim`."""
+
+    def __init__(self, folder: Path, kind: str) -> None:
+        self.folder = folder
+        self.kind = kind
+        self.previous = read_manifest(folder)
+        self._identity: dict[str, Any] = {}
+
+    def is_current(self, config: Mapping[str, Any], inputs: Mapping[str, str]) -> bool:
+        """Name what the result depends on, and learn whether the folder already holds that result."""
+        settings = {key: value for key, value in config.items() if key != "out"}
+        fingerprint = digest_of([self.kind, FORMAT, version("xylograph"), settings, inputs])
+        self._identity = {"fingerprint": fingerprint, "config": settings, "inputs": inputs}
+        previous = self.previous
+        if not previous or previous["fingerprint"] != fingerprint:
+            return False
+        if not all((self.folder / name).exists() for name in previous["files"]):
+            return False
+        log.info("%s is up to date", self.folder)
+        return True
+
+    @property
+    def draft(self) -> Path:
+        """Where to build. It outlives an interruption, so the same command can take up what it holds."""
+        path = self.folder / WORK / f"draft-{self._identity['fingerprint'][:16]}"
+        path.mkdir(exist_ok=True)
+        return path
+
+    @property
+    def scratch(self) -> Path:
+        """Like `draft`, for work that is no part of the result."""
+        path = self.draft.with_name(self.draft.name + "-scratch")
+        path.mkdir(exist_ok=True)
+        return path
+
+    def finish(self, **facts: Any) -> None:
+        """Replace the earlier result with the draft. Files that the user added stay."""
+        draft = self.draft
+        files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+        manifest = {"format": FORMAT, "kind": self.kind, **self._identity, "libraries": _versions()}
+        pending = self.folder / WORK / MANIFEST
+        write_json(pending, {**manifest, **facts, "files": files})
+        (self.folder / MANIFEST).unlink(missing_ok=True)
+        for name in set(self.previous["files"] if self.previous else []).difference(files):
+            stale = self.folder / name
+            if stale.resolve().is_relative_to(self.folder.resolve()):
+                stale.unlink(missing_ok=True)
+                with suppress(OSError):
+                    stale.parent.rmdir()
+        for name in files:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(self.folder / name)
+        pending.replace(self.folder / MANIFEST)
+        for leftover in (self.folder / WORK).glob("draft-*"):
+            _remove(leftover)
+
+
+@contextmanager
+def claim(out: str | Path, kind: str) -> Iterator[Artifact]:
+    """Hold `out` for one run. A run that fails before it builds anything leaves no trace."""
+    folder = Path(out)
+    existed = folder.exists()
+    if existed and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give --out a folder.")
+    manifest = read_manifest(folder)
+    if manifest and manifest["kind"] != kind:
+        raise UserError(f"{folder} holds a {manifest['kind']}, not a {kind}. Give --out another folder.")
+    work = folder / WORK
+    if existed and not manifest and not work.is_dir() and any(folder.iterdir()):
+        raise UserError(
+            f"{folder} holds files that xylograph did not write. Give --out a new or empty folder."
+        )
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            f"Another run is writing to {folder}. Wait for it, or give --out another folder."
+        ) from None
+    try:
+        yield Artifact(folder, kind)
+    finally:
+        lock.release()
+        if [path for path in folder.rglob("*") if path.is_file()] in ([], [work / "lock"]):
+            _remove(work if existed else folder)

@@ -1,0 +1,133 @@
+"""Documents, and the folder of Parquet files that holds them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from xylograph.core.artifact import digest, read_manifest, require_finished
+from xylograph.core.errors import UserError
+from xylograph.core.foreign import require_script
+from xylograph.core.script import Script
+from xylograph.core.textfile import read_text, split_lines
+
+DATA = "data"
+_GROUP_CHARACTERS = 4_000_000
+_GROUPS_PER_FILE = 50
+
+
+@dataclass
+class Document:
+    id: str
+    text: str
+    title: str = ""
+    commentary: str = ""
+    source: str = ""
+    url: str = ""
+    licence: str = ""
+    date: str = ""
+    section: str = ""
+
+
+SCHEMA = pa.schema([(field.name, pa.string()) for field in fields(Document)])
+
+
+def _row_groups(documents: Iterable[Document]) -> Iterator[pa.Table]:
+    rows, characters = [], 0
+    for document in documents:
+        rows.append(vars(document))
+        characters += len(document.text) + len(document.commentary)
+        if characters >= _GROUP_CHARACTERS:
+            yield pa.Table.from_pylist(rows, SCHEMA)
+            rows, characters = [], 0
+    if rows:
+        yield pa.Table.from_pylist(rows, SCHEMA)
+
+
+def write_documents(documents: Iterable[Document], folder: Path) -> None:
+    (folder / DATA).mkdir(exist_ok=True)
+    groups = _row_groups(documents)
+    for number, first in enumerate(groups):
+        with pq.ParquetWriter(
+            folder / DATA / f"train-{number:05d}.parquet", SCHEMA, compression="zstd"
+        ) as file:
+            file.write_table(first)
+            for _, group in zip(range(_GROUPS_PER_FILE - 1), groups, strict=False):
+                file.write_table(group)
+
+
+def _corpus_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise UserError(
+            f"{path}: there is no such corpus or file. Check the path, or make the corpus first (`make crawl`)."
+        )
+    if not path.is_dir():
+        return [path]
+    require_finished(path)
+    if manifest := read_manifest(path):
+        if manifest["kind"] != "corpus":
+            raise UserError(f"{path} holds a {manifest['kind']}. Give a corpus folder or text files.")
+        return [path / name for name in manifest["files"] if name.startswith(f"{DATA}/")]
+    files = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".txt" and file.is_file())
+    if not files:
+        raise UserError(
+            f"{path} has no .txt files. Turn other formats into a corpus with `xylograph corpus`."
+        )
+    return files
+
+
+def _parquet_documents(file: Path) -> Iterator[Document]:
+    try:
+        with pq.ParquetFile(file) as table:
+            for group in range(table.num_row_groups):
+                yield from (Document(**row) for row in table.read_row_group(group).to_pylist())
+    except (pa.ArrowException, TypeError):
+        raise UserError(f"{file} is damaged or is not a corpus file. Make the corpus again.") from None
+
+
+class Corpus:
+    """Corpus folders and plain text files, read as one."""
+
+    def __init__(
+        self, paths: Sequence[str], script: Script | None = None, encoding: str | None = None
+    ) -> None:
+        self.name = ", ".join(paths)
+        self.files = [file for path in paths for file in _corpus_files(Path(path))]
+        self.script = script
+        self.encoding = encoding
+
+    def digest(self) -> str:
+        return digest(self.files)
+
+    def __iter__(self) -> Iterator[Document]:
+        empty = True
+        for file in self.files:
+            for number, document in enumerate(self._documents(file)):
+                if number == 0 and self.script and file.suffix == ".parquet":
+                    require_script([(1, document.text)], str(file), self.script)
+                empty = False
+                yield document
+        if empty:
+            raise UserError(f"{self.name}: the corpus is empty. Give it some text.")
+
+    def texts(self) -> Iterator[str]:
+        return (document.text for document in self)
+
+    def _documents(self, file: Path) -> Iterator[Document]:
+        if file.suffix == ".parquet":
+            yield from _parquet_documents(file)
+            return
+        lines = split_lines(read_text(file, self.encoding))
+        filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+        if filled and self.script:
+            require_script(filled[:: len(filled) // 1000 + 1], str(file), self.script)
+        # A blank line ends a document; so does length, for files that have no blank lines.
+        start, characters = 0, 0
+        for end, line in enumerate([*lines, ""], 1):
+            characters += len(line)
+            if not line.strip() or characters > 20_000:
+                if text := "\n".join(lines[start:end]).strip("\n"):
+                    yield Document(f"{file}:{start + 1}", text)
+                start, characters = end, 0

@@ -1,0 +1,235 @@
+"""Labelled examples, and how a table's header, text column and label column are found."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from xylograph.core.errors import UserError, suggest
+from xylograph.core.foreign import require_script
+from xylograph.core.pinned import read_file
+from xylograph.core.progress import log
+from xylograph.core.script import Script
+from xylograph.core.tables import Row, Table, TableSettings, parse_table
+
+# Column names that need no flag, the surest first.
+TEXT_NAMES = ["text", "sentence", "content", "body", "document", "title", "headline", "文本", "内容", "內容"]
+LABEL_NAMES = [
+    "label",
+    "labels",
+    "category",
+    "class",
+    "topic",
+    "tag",
+    "target",
+    "标签",
+    "標籤",
+    "类别",
+    "類別",
+]
+_NAME_THEM = "Name the columns with --text-column and --label-column (a header name, or a number from 1)."
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    label: str
+    line: int = 0
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip(" \t\n\xa0\u3000\u200b\ufeff"))
+
+
+def _name(cell: str) -> str:
+    return re.sub(r"[\s_-]+", " ", _tidy(cell)).casefold()
+
+
+def _at(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _named_header(table: Table, settings: TableSettings) -> tuple[list[str] | None, list[Row]]:
+    """Split off a header that is known by its names, with any title above it."""
+    if table.header is not None:
+        return table.header, table.rows
+    asked = [str(column) for column in (settings.text_column, settings.label_column) if column]
+    known = {_name(name) for name in [*asked, *TEXT_NAMES, *LABEL_NAMES] if not name.isdecimal()}
+    for index, row in enumerate(table.rows[:20]):
+        # A class may be called "topic" too, but then it comes again further down.
+        names = [(column, cell) for column, cell in enumerate(row.cells) if _name(cell) in known]
+        if not names or _filled(row) < min(2, _filled(table.rows[-1])):
+            continue
+        later = [other for other in table.rows[index + 1 :] if other.cells != row.cells]
+        if any(all(_at(other, column) != cell for other in later) for column, cell in names):
+            return row.cells, later
+    return None, table.rows
+
+
+def _column(asked: str | int | None, usual: list[str], header: list[str] | None, table: Table) -> int | None:
+    names = [_name(cell) for cell in header or []]
+    if asked is None:
+        found = next((name for name in usual if name in names), None)
+    elif _name(str(asked)) in names:
+        found = _name(str(asked))
+    elif str(asked).isdecimal() and 0 < int(asked) <= max(len(row.cells) for row in table.rows):
+        return int(asked) - 1
+    else:
+        advice = suggest(str(asked), header) if header else _NAME_THEM
+        raise UserError(f"{table.name} has no column {str(asked)!r}. {advice}")
+    if found and names.count(found) > 1:
+        raise UserError(f"{table.name} has two columns named {found!r}. {_NAME_THEM}")
+    return names.index(found) if found else None
+
+
+def _filled_columns(rows: list[Row]) -> dict[int, list[str]]:
+    sample = rows[:2000]
+    width = max(len(row.cells) for row in sample)
+    columns = {index: [_at(row, index).strip() for row in sample] for index in range(width)}
+    return {index: cells for index, cells in columns.items() if sum(map(bool, cells)) >= len(cells) / 2}
+
+
+def _longest(columns: dict[int, list[str]], script: Script | None) -> int:
+    def weight(index: int) -> tuple[int, int]:
+        distinct = "\n".join(set(columns[index]))
+        return len(script.hashes(distinct)) if script else 0, len(distinct)
+
+    return max(columns, key=weight, default=0)
+
+
+def _width(header: list[str] | None, rows: list[Row]) -> int:
+    return len(header) if header else Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def _guess_columns(
+    rows: list[Row], text: int | None, label: int | None, script: Script | None, name: str
+) -> tuple[int, int]:
+    """The text is the longest column; the label is the one other column, or the one that repeats itself."""
+    columns = _filled_columns(rows)
+    if text is None:
+        text = _longest({index: cells for index, cells in columns.items() if index != label}, script)
+    if label is None:
+        others = [index for index in columns if index != text]
+        if not others:
+            raise UserError(
+                f"{name}, line {rows[0].line}: there is no label column. "
+                "Write a label and a text on each row, with a tab or a comma between them."
+            )
+        repeating = [index for index in others if 1 < len(set(columns[index])) <= len(columns[index]) / 2]
+        if len(others) > 1 and len(repeating) != 1:
+            raise UserError(f"{name}, line {rows[0].line}: several columns could be the label. {_NAME_THEM}")
+        label = others[0] if len(others) == 1 else repeating[0]
+    return text, label
+
+
+def _without_preamble(rows: list[Row], text: int, label: int, script: Script | None, name: str) -> list[Row]:
+    """Drop a title, and a header with names of the user's own. Neither has a class or reads like the texts."""
+    if script is None:
+        return rows
+    labels = Counter(_tidy(_at(row, label)) for row in rows)
+    for index, row in enumerate(rows[:20]):
+        in_script = len(script.hashes(_at(row, text))) > 0
+        if in_script or (_tidy(_at(row, label)) and labels[_tidy(_at(row, label))] > 1):
+            if index:
+                log.info("%s: the examples start at line %d", name, row.line)
+            return rows[index:]
+    return rows
+
+
+def _whole_text(row: Row, text: int, width: int, table: Table) -> str:
+    """The text cell. Where it is the last column, separators left unquoted inside it are text."""
+    if not "".join(row.cells[width:]).strip():
+        return _at(row, text)
+    if table.separator and text == width - 1:
+        return table.separator.join(row.cells[text:])
+    if not table.separator:
+        return _at(row, text)
+    raise UserError(
+        f"{table.name}, line {row.line}: this row has {len(row.cells)} cells and the others have {width}. "
+        f"Put quotes around a text that holds {table.separator!r}."
+    )
+
+
+def _merge_spellings(examples: list[Example], name: str) -> list[Example]:
+    """Labels that differ only in letter case are one class, spelled as most rows spell it."""
+    usual: dict[str, str] = {}
+    for label, _ in Counter(example.label for example in examples).most_common():
+        if len(label) > 2 and usual.setdefault(label.casefold(), label) != label:
+            log.info("%s: the label %r is read as %r", name, label, usual[label.casefold()])
+    return [Example(each.text, usual.get(each.label.casefold(), each.label), each.line) for each in examples]
+
+
+def table_examples(table: Table, settings: TableSettings, script: Script | None) -> list[Example]:
+    header, rows = _named_header(table, settings)
+    if not rows:
+        raise UserError(f"{table.name} has no examples. Write a label and a text on each row.")
+    text = _column(settings.text_column, TEXT_NAMES, header, table)
+    label = _column(settings.label_column, LABEL_NAMES, header, table)
+    if text is None or label is None:
+        text, label = _guess_columns(rows, text, label, script, table.name)
+    if text == label:
+        raise UserError(f"{table.name}: the text and the label are the same column. {_NAME_THEM}")
+    if header is None:
+        rows = _without_preamble(rows, text, label, script, table.name)
+    width = _width(header, rows)
+    examples = []
+    for row in rows:
+        example = Example(_whole_text(row, text, width, table), _tidy(_at(row, label)), row.line)
+        place = f"{table.name}, line {row.line}"
+        if _filled(row) < 2 or not example.label or not example.text.strip():
+            lacking = (
+                "a label" if not example.label else "a text" if len(row.cells) > 1 else "a label or a text"
+            )
+            raise UserError(f"{place}: this row lacks {lacking}. Fill it in, or delete the row.")
+        if table.header and example.label.startswith(("['", "[]", "{'")):
+            raise UserError(f"{place}: the label is a list or an object. Give each row one label.")
+        examples.append(example)
+    return _merge_spellings(examples, table.name)
+
+
+def read_examples(
+    source: str | Path, settings: TableSettings, script: Script | None = None, *, check_script: bool = True
+) -> list[Example]:
+    """Read a labelled file, given by path or pinned address."""
+    name, data = read_file(str(source))
+    table = parse_table(data, name, settings.sheet, settings.encoding)
+    examples = table_examples(table, settings, script)
+    if script and check_script:
+        require_script([(example.line, example.text) for example in examples], name, script)
+    return examples
+
+
+def respell_labels(examples: list[Example], classes: list[str]) -> list[Example]:
+    """Spell labels as `classes` does, where only letter case differs."""
+    spelling = {label.casefold(): label for label in classes if len(label) > 2}
+    return [
+        each
+        if each.label in classes
+        else Example(each.text, spelling.get(each.label.casefold(), each.label), each.line)
+        for each in examples
+    ]
+
+
+def text_records(
+    table: Table, column: str | int | None, script: Script
+) -> Iterator[tuple[int, str, dict[str, str]]]:
+    """The line, the text and the named cells of each row of a table that needs no labels."""
+    header, rows = _named_header(table, TableSettings(text_column=column))
+    if not rows:
+        return
+    text = _column(column, TEXT_NAMES, header, table)
+    if text is None:
+        text = _longest(_filled_columns(rows), script)
+    width = _width(header, rows)
+    for row in rows:
+        yield (
+            row.line,
+            _whole_text(row, text, width, table),
+            dict(zip(map(_name, header or []), row.cells, strict=False)),
+        )

@@ -1,0 +1,67 @@
+"""Finds text that is not in the expected script, and names what it is instead."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import regex
+
+from xylograph.core.errors import UserError
+from xylograph.core.script import Script
+
+# An Extended Wylie syllable: prefix, head letter, root, subjoined letter, vowel, suffixes, affix.
+_WYLIE = re.compile(
+    r"(?:(?:[gdbm']\.?)?[rls]?(?:tsh|kh|ng|ch|ny|th|ph|ts|dz|zh|sh|[kgcjtdnpbmwz'yrlsh])[yrlw]{0,2})?"
+    r"[aeiou](?:(?:ng|[gbm])s?|[dn'rls])?(?:'[aeiou](?:ng|[mrs])?)*"
+)
+_WRITTEN = regex.compile(r"[\p{L}\p{M}\p{Co}]+")
+_SAMPLE = 20_000
+
+
+class Diagnosis(NamedTuple):
+    reason: str
+    advice: str
+
+
+def script_share(text: str, script: Script) -> float:
+    """The share of the text's letters that belong to the script; 0 where it has none."""
+    letters = "".join(_WRITTEN.findall(text))
+    return 1 - len(re.sub(script.letter + "+", "", letters)) / len(letters) if letters else 0.0
+
+
+def diagnose(text: str, script: Script) -> Diagnosis:
+    name = script.profile.name
+    sample = text[:_SAMPLE]
+    letters = [letter for letter in "".join(_WRITTEN.findall(sample)) if not script.is_word(letter)]
+    if not letters:
+        return Diagnosis("other-script", f"it has no {name} letters. Check the file and --language.")
+    words = re.findall(r"[a-z'.]*[a-z]", sample.lower())
+    in_wylie = sum(len(word) for word in words if _WYLIE.fullmatch(word))
+    if script.profile.transliteration == "wylie" and in_wylie > 0.8 * len(letters):
+        return Diagnosis(
+            "wylie", "it is Wylie transliteration. Convert it to Unicode (`corpus --wylie` does)."
+        )
+    # Pre-Unicode fonts put their glyphs on accented Latin letters or in the private-use area.
+    borrowed = sum(0x80 <= ord(letter) < 0x250 or unicodedata.category(letter) == "Co" for letter in letters)
+    if borrowed > 0.2 * len(letters):
+        return Diagnosis(
+            "legacy-font",
+            "it looks like the bytes of a legacy (pre-Unicode) font, or text saved in the wrong encoding. "
+            "Convert it to Unicode.",
+        )
+    [(found, _)] = Counter(unicodedata.name(letter, "unknown").split()[0] for letter in letters).most_common(
+        1
+    )
+    found = "Han" if found == "CJK" else found.title()
+    return Diagnosis("other-script", f"it is mostly in {found} script. Check the file and --language.")
+
+
+def require_script(texts: Sequence[tuple[int, str]], name: str, script: Script, least: float = 0.5) -> None:
+    """Refuse a file unless this share of its numbered lines are in the script. Lines without letters do not count."""
+    lettered = [(line, text) for line, text in texts if _WRITTEN.search(text)]
+    foreign = [(line, text) for line, text in lettered if script_share(text, script) < 0.25]
+    if len(foreign) > (1 - least) * len(lettered):
+        advice = diagnose("\n".join(text for _, text in foreign), script).advice
+        raise UserError(f"{name}, line {foreign[0][0]}: the text is not {script.profile.name}: {advice}")

@@ -1,0 +1,1 @@
+"""Polite HTTP on Scrapy, always run in a subprocess."""

@@ -1,0 +1,64 @@
+"""A script, described as data."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from xylograph.core.errors import UserError, suggest
+from xylograph.core.recipe import Settings, resolve
+from xylograph.core.textfile import read_text, split_lines
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workspace's files; a checkout has them at its root.
+WORKSPACE = _PACKAGE / "workspace" if (_PACKAGE / "workspace").is_dir() else _PACKAGE.parents[1]
+PROFILES = Path("tokenization/profiles")
+
+
+def code_points(span: str) -> range:
+    first, _, last = span.partition("-")
+    return range(int(first, 16), int(last or first, 16) + 1)
+
+
+def _valid_span(span: str) -> str:
+    points = code_points(span) if re.fullmatch(r"[0-9A-Fa-f]{2,6}(-[0-9A-Fa-f]{2,6})?", span) else range(0)
+    if not points or points[-1] > 0x10FFFF or (points[0] <= 0xDFFF and points[-1] >= 0xD800):
+        raise ValueError(f'{span!r} is not a range of characters. Write it like "0F40-0F6C".')
+    return span
+
+
+CodeSpan = Annotated[str, AfterValidator(_valid_span)]
+Character = Annotated[str, StringConstraints(min_length=1, max_length=1)]
+
+
+class Profile(Settings):
+    name: str
+    code: str
+    unit: Literal["syllable", "character"]
+    letters: list[CodeSpan] = Field(min_length=1)
+    separators: str = ""
+    sentence_marks: str = ""
+    ignored: list[CodeSpan] = Field(default=[])
+    equivalents: dict[Character, str] = Field(default={})
+    mark_order: list[list[CodeSpan]] = Field(default=[])
+    variants: str | list[str] = Field(default=[])
+    """Groups of variant characters, or the file beside the profile that lists them."""
+    transliteration: Literal["wylie"] | None = None
+    direction: Literal["ltr", "rtl"] = "ltr"
+    fonts: list[Annotated[str, StringConstraints(pattern=r"^[\w .-]+$")]] = Field(default=[])
+
+
+def load_profile(language: str) -> Profile:
+    """The profile at that path, or of that name in this workspace or the package."""
+    named = {path.stem: path for root in (WORKSPACE, Path()) for path in (root / PROFILES).glob("*.toml")}
+    path = named.get(language, Path(language))
+    if not path.is_file():
+        raise UserError(
+            f"--language {language}: there is no such profile or file. {suggest(language, named)}"
+        )
+    profile = resolve(Profile, path)
+    if isinstance(profile.variants, str):
+        lines = split_lines(read_text(path.parent / profile.variants))
+        profile.variants = [line for line in lines if line and not line.startswith("#")]
+    return profile

@@ -1,0 +1,33 @@
+"""Logs and progress, on standard error."""
+
+import logging
+import time
+
+log = logging.getLogger("xylograph")
+
+
+def show_logs() -> None:
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
+        log.propagate = False
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02d}"
+
+
+class Ticker:
+    """Says when it is time for the next progress line or checkpoint."""
+
+    def __init__(self, seconds: float = 10) -> None:
+        self.seconds = seconds
+        self.last = time.monotonic()
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        if now - self.last < self.seconds:
+            return False
+        self.last = now
+        return True

@@ -1,0 +1,93 @@
+"""Typed settings, from a TOML recipe and the flags that override it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from xylograph.core.errors import UserError, suggest
+from xylograph.core.textfile import read_text, split_lines
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Settings")
+
+# A recipe may give one value where a list is expected.
+Several = Annotated[
+    list[T], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        super().__init__(f"unknown key {key!r}. {suggest(key, known)}")
+        self.key = key
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
+
+    # Keys of which only one may be set, so that a flag for one replaces the recipe's other.
+    alternatives: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key.replace("-", "_") not in cls.model_fields:
+                raise UnknownKey(key, list(cls.model_fields))
+        return {key.replace("-", "_"): _plain(value) for key, value in given.items()}
+
+
+def _with_name(value: Any, name: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_name(item, name) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_name(item, name) for item in value]
+    return value.replace("{name}", name) if isinstance(value, str) else value
+
+
+def _explain(error: ValidationError, recipe: Path | None, source: str, flags: Mapping[str, Any]) -> str:
+    first = error.errors()[0]
+    cause = first.get("ctx", {}).get("error")
+    keys = [part for part in first["loc"] if isinstance(part, str)]
+    key = cause.key if isinstance(cause, UnknownKey) else keys[-1] if keys else ""
+    flag = "--" + key.replace("_", "-")
+    if first["type"] == "missing":
+        return (
+            f"{recipe}: {key!r} is missing. Add it."
+            if recipe
+            else f"{flag} is missing. Give it, or a recipe."
+        )
+    problem = str(cause) if cause else f"{first['msg']}, not {first['input']!r}."
+    if recipe is None or key in flags:
+        return f"{flag}: {problem}" if keys else problem
+    for number, line in enumerate(split_lines(source), 1):
+        if line.partition("=")[0].strip(" \t[]").replace("-", "_") == key.replace("-", "_") != "":
+            return f"{recipe}, line {number}: {f'{key}: ' if key in keys else ''}{problem}"
+    return f"{recipe}: {problem}"
+
+
+def resolve(settings: type[S], recipe: str | Path | None, flags: Mapping[str, Any] | None = None) -> S:
+    """Read the recipe, where `{name}` stands for its file name, then apply the flags."""
+    path = Path(recipe) if recipe else None
+    flags = flags or {}
+    source = "\n".join(split_lines(read_text(path))) if path else ""
+    try:
+        written = _with_name(tomllib.loads(source), path.stem) if path else {}
+        if not settings.alternatives.isdisjoint(flags):
+            written = {key: value for key, value in written.items() if key not in settings.alternatives}
+        return settings.model_validate({**written, **flags})
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f'{path}: {error}. Write each setting as key = "value".') from None
+    except ValidationError as error:
+        raise UserError(_explain(error, path, source, flags)) from None

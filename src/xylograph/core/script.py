@@ -1,0 +1,122 @@
+"""Reads text as a profile's units. What it returns is for a model's eyes, never for output."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+import regex
+from tokenizers import Regex, normalizers, pre_tokenizers
+from xxhash import xxh3_64_intdigest
+
+from xylograph.core.profile import Profile, code_points
+
+T = TypeVar("T")
+
+# Soft hyphen, zero-width space, direction marks, word joiner, variation selectors and the BOM.
+INVISIBLE = [
+    "00AD",
+    "200B",
+    "200E-200F",
+    "202A-202E",
+    "2060",
+    "2066-2069",
+    "FE00-FE0F",
+    "FEFF",
+    "E0100-E01EF",
+]
+# Spelled out, because the three regex engines used here disagree about \s.
+WHITE_SPACE = ["09-0D", "20", "85", "A0", "1680", "2000-200A", "2028-2029", "202F", "205F", "3000"]
+
+
+def _members(spans: Iterable[str]) -> str:
+    """The inside of a character class, in syntax that re, regex and Oniguruma all read."""
+
+    def literal(point: int) -> str:
+        return f"\\x{point:02x}" if point < 0x80 else chr(point)
+
+    return "".join(f"{literal(points[0])}-{literal(points[-1])}" for points in map(code_points, spans))
+
+
+class Memo(dict[str, T]):
+    """A function of a piece, remembered: a corpus repeats a few thousand pieces millions of times."""
+
+    LIMIT = 500_000
+
+    def __init__(self, function: Callable[[str], T]) -> None:
+        self.function = function
+
+    def __missing__(self, piece: str) -> T:
+        if len(self) >= self.LIMIT:
+            self.clear()
+        value = self[piece] = self.function(piece)
+        return value
+
+
+class Script:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.syllabic = profile.unit == "syllable"
+        self.letter = f"[{_members(profile.letters)}]"
+        gaps = _members([*WHITE_SPACE, *(f"{ord(mark):X}" for mark in profile.separators)])
+        self.gap = f"[{gaps}]"
+        self.other = f"[^{gaps}]"
+        self.normalizer = normalizers.Sequence(self.normalizing_steps())
+        self.unit_pattern = f"{self.letter}+|{self.other}" if self.syllabic else self.other
+        self._find_units = re.compile(self.unit_pattern).findall
+        self._letter = re.compile(self.letter)
+        self._pieces = (
+            re.compile(f"{self.other}+") if self.syllabic else regex.compile(rf"{self.other}\p{{M}}*")
+        )
+        self._first_form = {ord(form): group[0] for group in profile.variants for form in group}
+        self._units = Memo(lambda piece: tuple(self._find_units(self.normalizer.normalize_str(piece))))
+        self._hashes = Memo(lambda piece: tuple(xxh3_64_intdigest(key.encode()) for key in self._keys(piece)))
+
+    def normalizing_steps(self) -> list[normalizers.Normalizer]:
+        """Map equal spellings to one. NFD, because composing would lose the offsets of marks."""
+        profile = self.profile
+        steps: list[normalizers.Normalizer] = [
+            normalizers.Replace(Regex(f"[{_members([*INVISIBLE, *profile.ignored])}]"), ""),
+            *(normalizers.Replace(form, equal) for form, equal in profile.equivalents.items()),
+            normalizers.NFD(),
+        ]
+        # A replacement cannot refer to a group, so each early mark is written again in its place, then removed.
+        for rank in range(1, len(profile.mark_order)):
+            earlier = f"[{_members(chain.from_iterable(profile.mark_order[:rank]))}]"
+            peers = f"[{_members(profile.mark_order[rank])}]"
+            for mark in map(chr, chain.from_iterable(map(code_points, profile.mark_order[rank]))):
+                if normalizers.NFD().normalize_str(mark) == mark and mark not in profile.equivalents:
+                    steps.append(normalizers.Replace(Regex(rf"{mark}{peers}{{0,3}}{earlier}+\K"), mark))
+            steps.append(normalizers.Replace(Regex(f"{peers}{{1,4}}(?={earlier})"), ""))
+        return [*steps, normalizers.NFD()] if profile.mark_order else steps
+
+    @staticmethod
+    def splitter(pattern: str) -> pre_tokenizers.PreTokenizer:
+        """A pre-tokenizer that keeps the matches of the pattern and drops the gaps between them."""
+        return pre_tokenizers.Split(Regex(pattern), behavior="removed", invert=True)
+
+    def pieces(self, text: str) -> list[str]:
+        """Slices of the raw text that each give the same units alone as in their context."""
+        return self._pieces.findall(text)
+
+    def piece_starts(self, text: str) -> list[int]:
+        return [match.start() for match in self._pieces.finditer(text)]
+
+    def units(self, text: str) -> list[str]:
+        """Normalised syllables or characters, and every other visible sign on its own."""
+        return list(chain.from_iterable(map(self._units.__getitem__, self.pieces(text))))
+
+    def is_word(self, unit: str) -> bool:
+        return self._letter.match(unit) is not None
+
+    def _keys(self, piece: str) -> list[str]:
+        return [unit.translate(self._first_form) for unit in self._units[piece] if self.is_word(unit)]
+
+    def hashes(self, text: str) -> np.ndarray:
+        """One number per unit of this script, blind to punctuation, spelling and variant characters."""
+        return np.fromiter(chain.from_iterable(map(self._hashes.__getitem__, self.pieces(text))), np.uint64)
+
+    def key(self, text: str) -> bytes:
+        """Equal for texts that differ only in punctuation, spelling or variant characters."""
+        return self.hashes(text).tobytes() or text.strip().encode()

@@ -1,0 +1,153 @@
+"""Rows of cells from TSV, CSV, JSON Lines and xlsx files, as people really save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
+
+from xylograph.core.errors import UserError, suggest
+from xylograph.core.recipe import Settings
+from xylograph.core.textfile import decode, json_objects, split_lines
+
+SEPARATORS = "\t,;|"
+MAX_WORKBOOK_BYTES = 1 << 30
+
+
+class TableSettings(Settings):
+    sheet: str | None = None
+    """The sheet to read in an xlsx file."""
+    text_column: str | int | None = None
+    """The column with the text: its header, or its number from 1."""
+    label_column: str | int | None = None
+    """The column with the label: its header, or its number from 1."""
+    encoding: str | None = None
+    """The encoding of text files, where the guess is wrong."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    name: str
+    rows: list[Row]
+    """Every row that is not blank."""
+    header: list[str] | None = None
+    """Known only for JSON Lines. Elsewhere a header is one of the rows."""
+    separator: str = ""
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value)
+
+
+def read_sheets(data: bytes, name: str) -> dict[str, list[Row]]:
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    try:
+        if sum(member.file_size for member in ZipFile(io.BytesIO(data)).infolist()) > MAX_WORKBOOK_BYTES:
+            raise UserError(f"{name} unpacks to more than 1 GiB. Save the sheet as CSV.")
+        sheets = {}
+        for page in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            page.reset_dimensions()  # some writers record too small a size, which would cut rows off
+            cells = ([unescape(_cell(value)) for value in row] for row in page.iter_rows(values_only=True))
+            sheets[page.title] = [Row(line, row) for line, row in enumerate(cells, 1) if "".join(row).strip()]
+    except (BadZipFile, KeyError, ValueError, OSError, SyntaxError):
+        raise UserError(f"{name} is not a readable workbook. Save it again as .xlsx or CSV.") from None
+    return sheets
+
+
+def _workbook(data: bytes, name: str, sheet: str | None) -> Table:
+    sheets = read_sheets(data, name)
+    if sheet is not None and sheet not in sheets:
+        raise UserError(f"{name} has no sheet {sheet!r}. {suggest(sheet, sheets)}")
+    filled = [title for title, rows in sheets.items() if rows] if sheet is None else [sheet]
+    if len(filled) > 1:
+        raise UserError(f"{name} has several sheets ({', '.join(filled)}). Name one with --sheet.")
+    return Table(name, sheets[filled[0]] if filled else [])
+
+
+def _json_lines(lines: list[str], name: str) -> Table:
+    objects = list(json_objects(lines, name))
+    header = list(dict.fromkeys(key for _, fields in objects for key in fields))
+    return Table(
+        name, [Row(line, [_cell(fields.get(key)) for key in header]) for line, fields in objects], header
+    )
+
+
+def _separator(lines: list[str], name: str) -> str:
+    """The separator that most lines have. A tab wins, since running text rarely holds one."""
+    sample = [line for line in lines if line.strip()][:500]
+    if sum("\t" in line for line in sample) > len(sample) / 2:
+        return "\t"
+
+    def merit(separator: str) -> tuple[int, bool]:
+        widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator) if len(row) > 1)
+        return max(widths.values(), default=0), name.lower().endswith(".csv") and separator == ","
+
+    return max(SEPARATORS, key=merit)
+
+
+def _quoted_rows(lines: list[str], separator: str, name: str) -> list[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, strict=True)
+    rows, start = [], 1
+    try:
+        for cells in reader:
+            rows.append(Row(start, cells))
+            start = reader.line_num + 1
+    except csv.Error:
+        raise UserError(
+            f"{name}, line {start}: a quotation mark opens a cell and does not close it. "
+            'Put the whole cell in quotes, and double each " inside it.'
+        ) from None
+    return rows
+
+
+def _is_quoted(lines: list[str], name: str) -> bool:
+    """Whether a tab-separated file quotes its cells. In many, a quotation mark is only text."""
+    try:
+        rows = _quoted_rows(lines, "\t", name)
+    except UserError:
+        return False
+    quoted = [cell for line in lines for cell in line.split("\t") if cell.startswith('"')]
+    cells = [cell for row in rows for cell in row.cells]
+    # Two stray marks on different lines must not swallow the rows between them.
+    if any("\n" in cell and "\t" in cell for cell in cells):
+        return False
+    # Writers quote a cell because they must, or else they quote whole columns.
+    return (
+        any(re.search('["\n\t,]', cell) for cell in cells)
+        or len(quoted) >= len(list(filter(None, lines))) - 1
+    )
+
+
+def _delimited(lines: list[str], name: str) -> Table:
+    csv.field_size_limit(2**31 - 1)
+    if lines and (hint := re.fullmatch(r"sep=(.)", lines[0])):  # Excel's own marker
+        separator, lines = hint[1], ["", *lines[1:]]
+    else:
+        separator = _separator(lines, name)
+    if separator != "\t" or _is_quoted(lines, name):
+        rows = _quoted_rows(lines, separator, name)
+    else:
+        rows = [Row(number, line.split("\t")) for number, line in enumerate(lines, 1)]
+    return Table(name, [row for row in rows if "".join(row.cells).strip()], separator=separator)
+
+
+def parse_table(data: bytes, name: str, sheet: str | None = None, encoding: str | None = None) -> Table:
+    suffix = Path(name).suffix.lower()
+    if suffix in {".xls", ".ods", ".numbers"}:
+        raise UserError(f"{name}: {suffix} files are not read. Save it as .xlsx or CSV.")
+    if suffix in {".xlsx", ".xlsm"}:
+        return _workbook(data, name, sheet)
+    text = decode(data, name, encoding)
+    if suffix in {".jsonl", ".ndjson", ".json"} or text.lstrip().startswith('{"'):
+        return _json_lines(split_lines(text), name)
+    return _delimited(split_lines(text), name)

@@ -1,0 +1,79 @@
+"""Bytes to text, and text to lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import chardet
+
+from xylograph.core.errors import UserError
+from xylograph.core.progress import log
+
+# Left unrestricted, chardet takes Tibetan and Han text for one of many single-byte encodings.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp950", "cp932"]
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def guess_encoding(data: bytes) -> str:
+    guess = chardet.detect(data, include_encodings=ENCODINGS, no_match_encoding="gb18030")
+    return guess["encoding"] or "utf-8"
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    codec = encoding or guess_encoding(data)
+    try:
+        text = data.decode(codec)
+    except LookupError:
+        raise UserError(f"There is no encoding {codec!r}. Try utf-8, utf-16, gb18030 or big5.") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(codec, "replace").count("\n") + 1
+        raise UserError(
+            f"{name}, line {line}: the bytes are damaged or are not {codec}. "
+            "Save the file again as UTF-8, or name its encoding with --encoding."
+        ) from None
+    if not encoding and not codec.lower().startswith("utf-8") and not text.isascii():
+        log.info("%s: read as %s", name, codec)
+    return text.lstrip("\ufeff")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    if not path.exists() or path.is_dir():
+        raise UserError(f"{path}: there is no such file. Check the path.")
+    return decode(path.read_bytes(), str(path), encoding)
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike str.splitlines, this leaves form feeds and U+2028 inside their line."""
+    lines = LINE_END.split(text)
+    return lines[:-1] if lines[-1] == "" else lines
+
+
+def json_objects(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The objects of a JSON Lines file, with their line numbers."""
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            # Numbers stay as typed, so that the label 1.10 is not 1.1.
+            value = json.loads(line, strict=False, parse_float=str)
+            json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise UserError(
+                f'{name}, line {number}: this is not a whole JSON object. Write one {{"text": ...}} per line.'
+            )
+        yield number, value
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, "utf-8"))
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it, or make the folder again.") from None

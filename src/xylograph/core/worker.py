@@ -1,0 +1,72 @@
+"""Subprocesses, for work that cannot share a process with its caller: Twisted and DeepSpeed."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from xylograph.core.errors import UserError
+from xylograph.core.progress import show_logs
+
+_JOB, _MESSAGE = "job.json", "message"
+# Without these, glibc hands every large tensor back to the kernel and faults it in again a step later.
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.buffer.raw.read()  # type: ignore[union-attr]
+    os._exit(1)
+
+
+def serve(work: Callable[[str], None]) -> None:
+    """The main function of a worker module."""
+    show_logs()
+    # The parent handles Ctrl-C. However it ends, its end of our input closes, and we go too.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    folder = Path(sys.argv[1])
+    try:
+        work((folder / _JOB).read_text(encoding="utf-8"))
+    except (UserError, OSError) as error:
+        (folder / _MESSAGE).write_text(str(error), encoding="utf-8")
+        os._exit(2)
+    os._exit(0)
+
+
+def run_workers(
+    module: str, jobs: Sequence[str], environment: Mapping[str, str] | None = None, stop_together: bool = True
+) -> None:
+    """Run one worker per job, all at once, and raise the message of one that fails."""
+    with TemporaryDirectory(prefix="xylograph-") as scratch:
+        workers = {}
+        try:
+            for number, job in enumerate(jobs):
+                folder = Path(scratch, str(number))
+                folder.mkdir()
+                (folder / _JOB).write_text(job, encoding="utf-8")
+                workers[folder] = subprocess.Popen(
+                    [sys.executable, "-P", "-m", module, str(folder)],
+                    stdin=subprocess.PIPE,
+                    stdout=2,
+                    env={**os.environ, **(environment or {})},
+                )
+            while None in (codes := [worker.poll() for worker in workers.values()]):
+                if stop_together and any(codes):
+                    break
+                time.sleep(0.02)
+        finally:
+            for worker in workers.values():
+                worker.kill()
+                worker.communicate()
+        for folder in workers:
+            if (folder / _MESSAGE).exists():
+                raise UserError((folder / _MESSAGE).read_text(encoding="utf-8"))
+        if failed := next(filter(None, codes), None):
+            raise ChildProcessError(
+                f"A worker process ended with status {failed}. The same command goes on from there"
+            )

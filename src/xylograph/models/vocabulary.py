@@ -1,0 +1,192 @@
+"""Builds tokenizers that never need [UNK]: what the vocabulary lacks is spelled out, in bytes if need be."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, processors
+
+from xylograph.core.errors import UserError
+from xylograph.core.profile import code_points
+from xylograph.core.script import Memo, Script
+from xylograph.core.textfile import write_json
+
+SPECIALS = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+BYTES = [f"<0x{value:02X}>" for value in range(256)]
+INSIDE = "##"
+COVERAGE = 0.995
+SENTENCEPIECE_SIZE = 8000
+SENTENCEPIECE_SAMPLE = 1_000_000
+
+
+def count_units(texts: Iterable[str], script: Script) -> Counter[str]:
+    pieces: Counter[str] = Counter()
+    for text in texts:
+        pieces.update(script.pieces(text))
+    units: Counter[str] = Counter()
+    for piece, count in pieces.items():
+        for unit in script.units(piece):
+            units[unit] += count
+    return units
+
+
+def _finished(tokenizer: Tokenizer) -> Tokenizer:
+    tokenizer.add_special_tokens(list(SPECIALS.values()))
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]",
+        pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+        special_tokens=[(token, tokenizer.token_to_id(token)) for token in ("[CLS]", "[SEP]")],
+    )
+    return tokenizer
+
+
+def unit_tokenizer(
+    counts: Counter[str], script: Script, size: int | None = None, whole: bool = True
+) -> Tokenizer:
+    """Frequent units are one token each, unless `whole` is off. Others start with a known unit, then letters."""
+    entries = [*SPECIALS.values(), *BYTES]
+    if script.syllabic:
+        # Every letter is an entry in both places, for BPE would spell the ## of a missing one in bytes.
+        spans = chain.from_iterable(map(code_points, script.profile.letters))
+        letters = [letter for letter in map(chr, spans) if script.units(letter) == [letter]]
+        entries += [*letters, *(INSIDE + letter for letter in letters)]
+    if size and size < len(entries):
+        raise UserError(f"--vocab-size {size} is too small for this script. Give at least {len(entries)}.")
+    ids = {entry: number for number, entry in enumerate(entries)}
+    uncovered = counts.total()
+    spare = (1 - COVERAGE) * uncovered
+    for unit, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        if len(ids) == size or (not size and uncovered <= spare and len(ids) >= 2048):
+            break
+        uncovered -= count
+        if whole or len(unit) == 1:
+            ids.setdefault(unit, len(ids))
+    words = [unit for unit in list(ids)[len(entries) :] if len(unit) > 1]
+    merges = [(unit[:-1], INSIDE + unit[-1]) for unit in words if unit[:-1] in ids]
+    tokenizer = Tokenizer(
+        models.BPE(
+            ids,
+            merges,
+            unk_token="[UNK]",
+            continuing_subword_prefix=INSIDE,
+            byte_fallback=True,
+            ignore_merges=True,
+        )
+    )
+    tokenizer.normalizer = script.normalizer
+    tokenizer.pre_tokenizer = script.splitter(script.unit_pattern)
+    joiner = [decoders.WordPiece(INSIDE, cleanup=False)] if script.syllabic else []
+    tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), *joiner])
+    return _finished(tokenizer)
+
+
+def _runs(texts: Iterable[str], script: Script, joiner: str, share: float) -> Iterator[str]:
+    """A sample of the texts as runs of this script's units, and single signs, as the tokenizer will cut them."""
+    random = np.random.default_rng(0)
+    for text in texts:
+        run: list[str] = []
+        for unit in [*script.units(text), ""]:
+            if run and (not script.is_word(unit) or len(run) == 100):
+                if random.random() < share:
+                    yield joiner.join(run)
+                run = []
+            if script.is_word(unit):
+                run.append(unit)
+            elif unit and random.random() < share:
+                yield unit
+
+
+def sentencepiece_tokenizer(texts: Iterable[str], units: int, script: Script, size: int | None) -> Tokenizer:
+    """A unigram model whose pieces may span units. The gap between two syllables is written as one separator."""
+    import sentencepiece
+
+    joiner = (script.profile.separators or "▁")[0] if script.syllabic else ""
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=_runs(texts, script, joiner, SENTENCEPIECE_SAMPLE / units),
+            model_writer=model,
+            vocab_size=(size or SENTENCEPIECE_SIZE) - len(SPECIALS) - len(BYTES),
+            hard_vocab_limit=False,
+            character_coverage=0.9995,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            split_by_unicode_script=False,
+            split_by_whitespace=False,
+            max_sentencepiece_length=24 if script.syllabic else 6,
+            bos_id=-1,
+            eos_id=-1,
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        cause = re.sub(r".*\] ", "", str(error)).split(". Increase")[0]
+        raise UserError(
+            f"SentencePiece could not train ({cause}). Raise --vocab-size, or add text."
+        ) from None
+    trained = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = [(trained.id_to_piece(number), trained.get_score(number)) for number in range(1, len(trained))]
+    entries = [(entry, 0.0) for entry in [*SPECIALS.values(), *BYTES]] + pieces
+    tokenizer = Tokenizer(models.Unigram(entries, unk_id=list(SPECIALS).index("unk"), byte_fallback=True))
+    letter, steps = script.letter, script.normalizing_steps()
+    run = f"{letter}+"
+    if joiner:
+        steps.append(normalizers.Replace(Regex(f"(?<={letter}){script.gap}+(?={letter})"), joiner))
+        run = f"{letter}+(?:{re.escape(joiner)}{letter}+)*"
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.pre_tokenizer = script.splitter(f"{run}|{script.other}")
+    tokenizer.decoder = decoders.ByteFallback()
+    return _finished(tokenizer)
+
+
+def save_tokenizer(tokenizer: Tokenizer, folder: Path, max_length: int | None = None) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    config = {
+        # Any other class is rebuilt as BertTokenizer, which strips vowel signs as accents.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "clean_up_tokenization_spaces": False,
+        **{f"{role}_token": token for role, token in SPECIALS.items()},
+        **({"model_max_length": max_length} if max_length else {}),
+    }
+    write_json(folder / "tokenizer_config.json", config)
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    path = folder / "tokenizer.json"
+    if not path.is_file():
+        raise UserError(
+            f"{folder} holds no tokenizer. Check the path, or make one with `xylograph tokenize`."
+        )
+    try:
+        return Tokenizer.from_file(str(path))
+    except Exception as error:  # the library raises nothing narrower
+        raise UserError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
+
+
+class TextEncoder:
+    """Whole texts to ids, without special tokens. A `[MASK]` in a user's text is only text."""
+
+    def __init__(self, tokenizer: Tokenizer, script: Script) -> None:
+        self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.encode_special_tokens = True
+        self.script = script
+        self._piece_ids = Memo(self._ids)
+        # Where no token spans two units, each distinct piece is encoded once: tens of times faster.
+        cut = tokenizer.pre_tokenizer and tokenizer.pre_tokenizer.__getstate__()
+        self._by_piece = cut == script.splitter(script.unit_pattern).__getstate__()
+
+    def _ids(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+    def __call__(self, text: str) -> np.ndarray:
+        if not self._by_piece:
+            return np.array(self._ids(text), np.int32)
+        return np.fromiter(
+            chain.from_iterable(map(self._piece_ids.__getitem__, self.script.pieces(text))), np.int32
+        )

@@ -1,0 +1,1 @@
+"""Scores and self-contained HTML reports."""

@@ -1,0 +1,25 @@
+"""Fills the templates. Everything that comes from a user's files is escaped."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("xylograph.report"),
+    autoescape=select_autoescape(),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters.update(
+    percent=lambda fraction: f"{100 * fraction:.1f}",
+    thousands=lambda number: f"{round(number):,}",
+    markdown=lambda text: re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split())),
+)
+
+
+def write_page(template: str, path: Path, **facts: Any) -> None:
+    path.write_text(_TEMPLATES.get_template(template).render(**facts), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The stages. Each makes one kind of artefact and imports no other stage."""

@@ -1,0 +1,22 @@
+"""Settings of the tokenize stage."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from xylograph.core.recipe import Settings, Several
+
+
+class TokenizeConfig(Settings):
+    language: str
+    """A shipped profile (bo, lzh) or the path of one."""
+    corpus: Several[str] = Field(min_length=1)
+    """Corpus folders or plain text files."""
+    out: str
+    """The folder to write. It loads with AutoTokenizer."""
+    kind: Literal["syllable", "character", "sentencepiece"] | None = None
+    """What a token is. By default, the profile's unit."""
+    vocab_size: int | None = Field(default=None, ge=600)
+    """The most entries. By default, enough for 99.5% of the corpus's units."""
+    encoding: str | None = None
+    """The encoding of text files, where the guess is wrong."""

@@ -1,0 +1,67 @@
+"""Train a tokenizer and measure how well it fits the corpus."""
+
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from xylograph.core.artifact import claim, digest_of
+from xylograph.core.corpus import Corpus
+from xylograph.core.errors import UserError
+from xylograph.core.profile import load_profile
+from xylograph.core.script import Script
+from xylograph.core.textfile import read_json, write_json
+from xylograph.models import vocabulary
+from xylograph.stages.tokenization.config import TokenizeConfig
+
+MIN_UNITS = 100
+
+
+def _fit(tokenizer: Tokenizer, corpus: Corpus, script: Script) -> tuple[int, int, int]:
+    """How many tokens the corpus takes, and how many of them are bytes and [UNK]."""
+    encode = vocabulary.TextEncoder(tokenizer, script)
+    uses = np.zeros(tokenizer.get_vocab_size(), np.int64)
+    for text in corpus.texts():
+        np.add.at(uses, encode(text), 1)
+    in_bytes = uses[[tokenizer.token_to_id(byte) for byte in vocabulary.BYTES]].sum()
+    return int(uses.sum()), int(in_bytes), int(uses[tokenizer.token_to_id("[UNK]")])
+
+
+def run(config: TokenizeConfig) -> dict[str, Any]:
+    script = Script(load_profile(config.language))
+    corpus = Corpus(config.corpus, script, config.encoding)
+    with claim(config.out, "tokenizer") as artifact:
+        inputs = {"corpus": corpus.digest(), "profile": digest_of(script.profile.model_dump())}
+        if not artifact.is_current(config.model_dump(), inputs):
+            counts = vocabulary.count_units(corpus.texts(), script)
+            units = counts.total()
+            if units < MIN_UNITS:
+                raise UserError(
+                    f"{corpus.name}: {units} {script.profile.unit}s are too few to build a vocabulary from. "
+                    f"Give at least {MIN_UNITS}."
+                )
+            kind = config.kind or script.profile.unit
+            if kind == "sentencepiece":
+                tokenizer = vocabulary.sentencepiece_tokenizer(
+                    corpus.texts(), units, script, config.vocab_size
+                )
+            else:
+                tokenizer = vocabulary.unit_tokenizer(
+                    counts, script, config.vocab_size, whole=kind == "syllable"
+                )
+            tokens, in_bytes, unknown = _fit(tokenizer, corpus, script)
+            entries = tokenizer.get_vocab()
+            metrics = {
+                "kind": kind,
+                "vocab_size": len(entries),
+                "units": units,
+                "distinct_units": len(counts),
+                "coverage": sum(count for unit, count in counts.items() if unit in entries) / units,
+                "tokens_per_unit": tokens / units,
+                "byte_tokens": in_bytes / tokens,
+                "unknown_tokens": unknown,
+            }
+            vocabulary.save_tokenizer(tokenizer, artifact.draft)
+            write_json(artifact.draft / "metrics.json", metrics)
+            artifact.finish()
+        return read_json(artifact.folder / "metrics.json")
