@@ -1,0 +1,1 @@
+"""Sites and collections in, a corpus out."""

@@ -1,0 +1,83 @@
+"""Takes passages that overlap dev and test files out of a corpus."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from xylograph.core.errors import UserError
+from xylograph.core.overlap import SHORTEST, Overlap
+from xylograph.core.pinned import source_members
+from xylograph.core.script import Script
+from xylograph.core.tables import parse_table, read_sheets
+from xylograph.core.textfile import decode, split_lines
+
+# A passage is a line. A longer line than this is cut at sentence ends, so that a book is not lost with it.
+PASSAGE_UNITS = 200
+
+
+def _items(name: str, data: bytes) -> list[str]:
+    """The texts of a test file in any of our formats. Labels and tags are harmless: they match nothing."""
+    suffix = Path(name).suffix.lower()
+    if suffix in {".xlsx", ".xlsm"}:
+        return [cell for rows in read_sheets(data, name).values() for row in rows for cell in row.cells]
+    if suffix in {".csv", ".tsv", ".jsonl", ".ndjson", ".json"}:
+        return [cell for row in parse_table(data, name).rows for cell in row.cells]
+    lines = split_lines(decode(data, name))
+    if suffix == ".conllu":
+        lines = [word[1] if (word := re.match(r"\d+\t([^\t]*)", line)) else "" for line in lines]
+    # Sentences may be cells, lines, or blocks with a word on each line, and they may follow on each other.
+    running = "\n".join(lines)
+    return [running, *running.split("\n\n"), *re.split(r"[\t\n]", running)]
+
+
+class Exclusion:
+    def __init__(self, sources: Sequence[str], script: Script) -> None:
+        self.script = script
+        items = []
+        for source in sources:
+            texts = (text for member in source_members(source) for text in _items(member.name, member.read()))
+            hashed = [hashes for hashes in map(script.hashes, texts) if len(hashes)]
+            if not hashed:
+                raise UserError(f"{source} has no {script.profile.name} text to exclude. Check the file.")
+            items += hashed
+        self.overlap = Overlap(items)
+
+    def _passages(self, line: str) -> Iterator[str]:
+        starts = self.script.piece_starts(line)
+        cuts, size = [0], 0
+        if len(starts) > PASSAGE_UNITS:
+            for start, following in pairwise(starts):
+                size += 1
+                ends_sentence = any(
+                    mark in line[start:following] for mark in self.script.profile.sentence_marks
+                )
+                if size >= (PASSAGE_UNITS // 2 if ends_sentence else PASSAGE_UNITS):
+                    cuts.append(following)
+                    size = 0
+        return (line[start:end] for start, end in pairwise([*cuts, len(line)]))
+
+    def _is_short_item(self, line: str) -> bool:
+        return len(line) < 20 * SHORTEST and self.script.hashes(line).tobytes() in self.overlap.short
+
+    def apply(self, text: str, hashes: np.ndarray) -> tuple[str, list[str]]:
+        """The text without its overlapping passages, and those passages. A line ends where one was cut out."""
+        covered = self.overlap.covered(hashes)
+        lines = text.split("\n")
+        if not covered.any() and not (self.overlap.short and any(map(self._is_short_item, lines))):
+            return text, []
+        kept, removed, position = [], [], 0
+        for line in lines:
+            parts = [""]
+            for passage in self._passages(line):
+                end = position + len(self.script.hashes(passage))
+                if covered[position:end].any() or self._is_short_item(line):
+                    removed.append(passage)
+                    parts.append("")
+                else:
+                    parts[-1] += passage
+                position = end
+            kept += parts if len(parts) == 1 else filter(None, parts)
+        return "\n".join(kept).strip("\n"), removed

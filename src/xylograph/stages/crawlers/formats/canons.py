@@ -1,0 +1,52 @@
+"""The Derge Kangyur and the Daoist canon, each with markup of its own."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from xylograph.core.archives import Member
+from xylograph.core.corpus import Document
+from xylograph.stages.crawlers.config import Source
+from xylograph.stages.crawlers.formats.plain import member_lines
+from xylograph.stages.crawlers.ledger import Entry
+
+_FOLIO = re.compile(r"\[\d+x?[ab](?:\.\d+)?\]")
+_WORK = re.compile(r"\{(D\d+[a-z]?)\}")
+_CHAPTER = re.compile(r"\{D\d+[a-z]?-[\w-]+\}")
+# {spelling,its normal form} and (error,correction). The first is what the block has.
+_READINGS = re.compile(r"\{([^{},]*),[^{}]*\}|\(([^(),]*),[^()]*\)")
+_DOUBTFUL = re.compile(r"\[([^\[\]]*)\]")
+_COLLATION = re.compile(r"[#＃][0-9０-９]+")
+
+
+def _as_carved(text: str) -> str:
+    text, changes = _CHAPTER.sub("", text).replace("#", ""), 1
+    while changes:
+        text, changes = _READINGS.subn(lambda pair: pair[1] or pair[2] or "", text)
+    return _DOUBTFUL.sub(r"\1", text)
+
+
+def read_kangyur(member: Member, source: Source) -> Iterator[Entry]:
+    """A document for each work in the volume. The block's lines run on with nothing between them."""
+    opening, *works = _WORK.split(_FOLIO.sub("", "".join(member_lines(member, source))))
+    division = (Path(member.name).stem.split("_")[1:] or [""])[0]
+    if opening.strip() or not works:
+        yield Document(member.name, _as_carved(opening), section=division)
+    for number, text in zip(works[::2], works[1::2], strict=True):
+        yield Document(f"{member.name}#{number}", _as_carved(text), number, section=division)
+
+
+def read_daozang(member: Member, source: Source) -> Iterator[Entry]:
+    """The modern editors' headnote and collation notes go to the commentary."""
+    main, notes = [], []
+    for line in member_lines(member, source):
+        bare = line.strip()
+        if _COLLATION.match(bare) or bare.startswith("經名："):
+            notes.append(bare)
+        elif bare:
+            main.append(_COLLATION.sub("", line))
+    section, *rest = Path(member.name).stem.split("-")
+    title, dynasty = rest[0] if rest else section, rest[1] if len(rest) > 2 else ""
+    yield Document(
+        member.name, "\n".join(main), title, "\n".join(notes), date=dynasty, section=section if rest else ""
+    )

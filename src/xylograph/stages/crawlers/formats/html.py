@@ -1,0 +1,126 @@
+"""Text, title and date of a web page, by a rule or by their look."""
+
+import datetime
+import re
+import unicodedata
+from copy import deepcopy
+from functools import cache
+from typing import Literal
+
+import lxml.html
+from lxml import etree
+from lxml.cssselect import CSSSelector
+from w3lib.encoding import html_to_unicode
+
+from xylograph.core.textfile import guess_encoding
+from xylograph.stages.crawlers.formats.markup import block_text
+
+BLOCKS = frozenset(
+    "address article aside blockquote body br caption center dd details div dl dt figcaption figure footer form "
+    "h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul".split()
+)
+HIDDEN = frozenset("head script style noscript template svg button select iframe rt rp".split())
+_PARSER = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+# What survives trafilatura: it deletes the characters that this Python's Unicode tables lack.
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which no text has
+
+
+def page_kind(content_type: str, body: bytes) -> Literal["html", "xml"] | None:
+    """Servers often call a feed HTML, so its first tag decides."""
+    if re.search(rb"<(urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]", body[:1000]):
+        return "xml"
+    kind = content_type.lower()
+    return "html" if "html" in kind or not kind else "xml" if "xml" in kind else None
+
+
+def _decode(body: bytes, content_type: str, encoding: str | None) -> tuple[str, str]:
+    declared = f"text/html; charset={encoding}" if encoding else content_type
+    return html_to_unicode(declared, body, auto_detect_fun=guess_encoding)
+
+
+def is_damaged(body: bytes, content_type: str, encoding: str | None) -> bool:
+    try:
+        body.decode(_decode(body, content_type, encoding)[0])
+    except UnicodeError:
+        return True
+    return False
+
+
+def parse_page(body: bytes, content_type: str = "", encoding: str | None = None) -> etree._Element:
+    tree = (
+        etree.fromstring(_decode(body, content_type, encoding)[1].encode(), _PARSER) if body.strip() else None
+    )
+    return lxml.html.Element("html") if tree is None else tree
+
+
+@cache
+def _selector(css: str) -> CSSSelector:
+    return CSSSelector(css, translator="html")
+
+
+def selected(tree: etree._Element, css: str | None) -> str:
+    """The text of all that the selector matches, each part once."""
+    found = _selector(css)(tree) if css else []
+    members = set(found)
+    texts = (
+        element.get("content") if element.tag == "meta" else block_text(element, BLOCKS, HIDDEN)
+        for element in found
+        if members.isdisjoint(element.iterancestors())
+    )
+    return "\n".join(filter(None, texts))
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTERS.sub("", unicodedata.normalize("NFKD", text))
+
+
+def main_text(tree: etree._Element) -> str:
+    """Trafilatura only chooses the lines, for it rewrites rare characters. Their text comes from the page."""
+    from trafilatura import bare_extraction
+
+    found = bare_extraction(deepcopy(tree), include_comments=False, fast=True)
+    if found is None or isinstance(found, dict):
+        return ""
+    chosen = _letters("".join(found.body.itertext()))
+    hidden = HIDDEN | {"nav", "footer"}
+    # A line that is all links is navigation, even where the article has the same words.
+    page = deepcopy(tree)
+    for link in page.iterfind(".//a[@href]"):
+        link.text, link.tail = _OPEN + (link.text or ""), _CLOSE + (link.tail or "")
+    lines, in_link, after_text = [], False, False
+    for marked in block_text(page, BLOCKS, hidden).split("\n"):
+        unlinked = re.sub(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?", "", _OPEN * in_link + marked)
+        in_link = marked.rfind(_OPEN) > marked.rfind(_CLOSE) or (in_link and _CLOSE not in marked)
+        line = marked.replace(_OPEN, "").replace(_CLOSE, "").strip(" ")
+        letters = _letters(line)
+        if not letters:  # gaps or ornaments, which belong to the line before them
+            after_text = after_text and bool(line) and unlinked == marked
+        else:
+            after_text = bool(_letters(unlinked)) and letters in chosen
+        if after_text:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def find_title(tree: etree._Element) -> str:
+    """The heading that the window's title repeats, else any main heading, else the window's title."""
+    window = " ".join(tree.xpath("string(//title)").split())
+    headings = [block_text(heading, BLOCKS, HIDDEN).replace("\n", " ") for heading in tree.iter("h1", "h2")]
+    repeated = [heading for heading in headings if heading and heading in window]
+    return max(repeated, key=len, default="") or selected(tree, "h1").split("\n")[-1] or window
+
+
+def iso_date(text: str) -> str:
+    """The first year, month and day in the text, in any digits and with any words between them."""
+    match = re.search(r"(?<!\d)(\d{4})\D{1,12}(\d\d?)\D{1,12}(\d\d?)", text)
+    try:
+        return datetime.date(*map(int, match.groups())).isoformat() if match else ""
+    except ValueError:
+        return ""
+
+
+def find_date(tree: etree._Element, url: str | None = None) -> str:
+    import htmldate
+
+    return htmldate.find_date(deepcopy(tree), extensive_search=False, original_date=True, url=url) or ""

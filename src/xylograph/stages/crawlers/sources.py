@@ -1,0 +1,126 @@
+"""Hands each file of a source to the reader for its format."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import cast
+
+from xylograph.core.archives import DAMAGE, LimitError, Member, folder_files, is_archive
+from xylograph.core.artifact import digest, digest_of
+from xylograph.core.corpus import Document
+from xylograph.core.errors import UserError
+from xylograph.core.pinned import is_address, locate, parse_address, source_members
+from xylograph.core.progress import log
+from xylograph.core.script import Script
+from xylograph.stages.crawlers.config import Source
+from xylograph.stages.crawlers.formats import canons, kanripo, mediawiki, office, plain
+from xylograph.stages.crawlers.ledger import Dropped, Entry, Noted
+
+Reader = Callable[[Member, Source], Iterator[Entry]]
+_ENDINGS = {
+    **dict.fromkeys([".txt", ".text", ".md", ""], "text"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    **dict.fromkeys([".xml", ".tei"], "tei"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx"], "table"),
+    ".docx": "docx",
+}
+
+
+def source_name(source: Source) -> str:
+    """Never a path of this machine: a corpus gets shared."""
+    if source.name or source.path.startswith(plain.HUB):
+        return source.name or source.path.removeprefix(plain.HUB).partition("@")[0]
+    if is_address(source.path):
+        pin = parse_address(source.path)
+        return "/".join(filter(None, [pin.root.rpartition("-")[0], pin.inside]))
+    return Path(source.path).resolve().name
+
+
+def source_digest(path: str, contact: str) -> str:
+    """Also fetches the source, so that a missing one stops the run before any work."""
+    if path.startswith(plain.HUB):
+        return path
+    found = locate(path, contact)
+    files = folder_files(found) if found.is_dir() else [found]
+    return digest_of([digest(files), [str(file.relative_to(found)) for file in files]])
+
+
+def _format(member: Member) -> str | None:
+    found = _ENDINGS.get(PurePosixPath(member.name).suffix.lower())
+    opening = cast(io.BufferedReader, member.stream).peek(500)[:500]
+    if found == "tei" and b"<mediawiki" in opening:
+        return "mediawiki"
+    return "kanripo" if found == "text" and b"mode: mandoku" in opening else found
+
+
+def _file_entries(source: Source, script: Script) -> Iterator[Entry]:
+    readers: dict[str | None, Reader] = {
+        "text": plain.read_plain,
+        "html": plain.read_html,
+        "table": partial(plain.read_table, script=script),
+        "tei": office.read_tei,
+        "docx": office.read_docx,
+        "kanripo": kanripo.KanripoReader(),
+        "kangyur": canons.read_kangyur,
+        "daozang": canons.read_daozang,
+        "mediawiki": partial(mediawiki.read_dump, script=script),
+    }
+    path = locate(source.path)
+    alone = path.is_file() and not is_archive(path)
+    found = False
+    for member in source_members(source.path):
+        if source.include and not any(fnmatch(member.name, pattern) for pattern in source.include):
+            continue
+        found = True
+        try:
+            reader = readers.get(source.format or _format(member))
+            if not reader:
+                raise _Unsupported(
+                    f"{member.name}: this kind of file is not read. Save it as text, or give --format."
+                )
+            named = re.search(source.names, member.name) if source.names else None
+            for entry in reader(member, source):
+                for field in ("date", "section"):
+                    if named and isinstance(entry, Document) and named.groupdict().get(field):
+                        setattr(entry, field, named[field])
+                yield entry
+        except DAMAGE as error:
+            raise UserError(f"{path} is damaged or cut short ({error}). Get it again.") from None
+        except UserError as error:
+            # One bad file among thousands is counted. One that the user named is an error.
+            if alone or isinstance(error, LimitError):
+                raise
+            if not isinstance(error, _Unsupported):
+                log.warning("%s", error)
+            yield Dropped(
+                member.name, "unsupported" if isinstance(error, _Unsupported) else "unreadable", str(error)
+            )
+    if not found:
+        raise UserError(
+            f"{source.path} has no files to read. Check the path{' and `include`' * bool(source.include)}."
+        )
+
+
+class _Unsupported(UserError):
+    pass
+
+
+def source_entries(source: Source, script: Script) -> Iterator[Entry]:
+    name = source_name(source)
+    address = source.path.partition("#")[0] if "://" in source.path else ""
+    for entry in (
+        plain.read_hub(source) if source.path.startswith(plain.HUB) else _file_entries(source, script)
+    ):
+        if not isinstance(entry, Noted) and not entry.id.startswith(name):
+            entry.id = f"{name}/{entry.id}"
+        if isinstance(entry, Document):
+            if source.titles and not re.search(source.titles, entry.title):
+                yield Dropped(entry.id, "not-selected", entry.title)
+                continue
+            entry.url = entry.url or address
+            entry.licence = entry.licence or source.licence
+            entry.section = source.section or entry.section
+        yield entry
