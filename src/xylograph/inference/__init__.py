@@ -1,0 +1,1 @@
+"""Load a saved model, predict and score."""

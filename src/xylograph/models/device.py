@@ -1,0 +1,30 @@
+"""Where and in what precision networks run."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import torch
+
+
+
+@cache
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def has_bf16(kind: str) -> bool:
+    """Whether the hardware computes in bf16. Emulated, it is many times slower than fp32."""
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    abilities = torch.cpu.get_capabilities()
+    return bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+
+
+def training_precision(device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device.type))
+
+
+def attention_kernel(device: torch.device) -> str:
+    return "eager" if device.type == "cpu" else "sdpa"

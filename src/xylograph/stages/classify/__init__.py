@@ -1,0 +1,1 @@
+"""Labelled files in, compared classifiers out."""
