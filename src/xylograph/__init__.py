@@ -1,4 +1,4 @@
-"""Xylograph's Python API. Each stage takes an optional recipe and any of its keys, and returns its metrics."""
+"""Xylograph's Python API. Each stage takes an optional recipe and any of its keys, and returns metrics."""
 
 from importlib import import_module
 from pathlib import Path

@@ -24,7 +24,7 @@ def _flag_type(annotation: Any) -> Any:
 
 
 def flags_of(settings: type[Settings], without: str = "") -> Any:
-    """The annotation of a parameter that collects the flags. All are optional, since a recipe may have them."""
+    """The annotation of a parameter that collects the flags. All are optional: a recipe may have them."""
     fields: dict[str, Any] = {}
     for name, field in settings.model_fields.items():
         choices = _choices(field.annotation)

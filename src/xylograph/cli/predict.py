@@ -6,8 +6,6 @@ from cyclopts import Parameter
 import xylograph
 from xylograph.cli.flags import show
 
-BATCH = 1024
-
 
 def predict(
     model: str,
@@ -29,6 +27,7 @@ def predict(
     from xylograph.core.foreign import require_script
     from xylograph.core.pinned import read_file
     from xylograph.core.textfile import decode, split_lines
+    from xylograph.inference.predictor import BATCH
 
     predictor = xylograph.load(model)
     name, data = ("standard input", sys.stdin.buffer.read()) if file == "-" else read_file(file)

@@ -68,6 +68,12 @@ def require_finished(folder: Path) -> None:
         raise UserError(f"{folder} is unfinished. Run the command that makes it again.")
 
 
+def model_folder(path: Path) -> Path:
+    """The model of a run's folder, or the folder itself."""
+    require_finished(path)
+    return path / "model" if (path / "model").is_dir() else path
+
+
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

@@ -61,7 +61,7 @@ def write_documents(documents: Iterable[Document], folder: Path) -> None:
 def _corpus_files(path: Path) -> list[Path]:
     if not path.exists():
         raise UserError(
-            f"{path}: there is no such corpus or file. Check the path, or make the corpus first (`make crawl`)."
+            f"{path}: there is no such corpus or file. Check the path, or run `make crawl` first."
         )
     if not path.is_dir():
         return [path]

@@ -129,7 +129,7 @@ def _guess_columns(
 
 
 def _without_preamble(rows: list[Row], text: int, label: int, script: Script | None, name: str) -> list[Row]:
-    """Drop a title, and a header with names of the user's own. Neither has a class or reads like the texts."""
+    """Drop a title, and a header in the user's own words. Neither has a class or reads like the texts."""
     if script is None:
         return rows
     labels = Counter(_tidy(_at(row, label)) for row in rows)

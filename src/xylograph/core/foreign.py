@@ -59,7 +59,7 @@ def diagnose(text: str, script: Script) -> Diagnosis:
 
 
 def require_script(texts: Sequence[tuple[int, str]], name: str, script: Script, least: float = 0.5) -> None:
-    """Refuse a file unless this share of its numbered lines are in the script. Lines without letters do not count."""
+    """Refuse a file unless this share of its numbered lines with letters are in the script."""
     lettered = [(line, text) for line, text in texts if _WRITTEN.search(text)]
     foreign = [(line, text) for line, text in lettered if script_share(text, script) < 0.25]
     if len(foreign) > (1 - least) * len(lettered):

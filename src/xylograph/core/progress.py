@@ -23,7 +23,11 @@ class Ticker:
 
     def __init__(self, seconds: float = 10) -> None:
         self.seconds = seconds
-        self.last = time.monotonic()
+        self.began = self.last = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
 
     def due(self) -> bool:
         now = time.monotonic()

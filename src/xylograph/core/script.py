@@ -81,7 +81,7 @@ class Script:
             *(normalizers.Replace(form, equal) for form, equal in profile.equivalents.items()),
             normalizers.NFD(),
         ]
-        # A replacement cannot refer to a group, so each early mark is written again in its place, then removed.
+        # A replacement cannot refer to a group, so an early mark is written again in place, then removed.
         for rank in range(1, len(profile.mark_order)):
             earlier = f"[{_members(chain.from_iterable(profile.mark_order[:rank]))}]"
             peers = f"[{_members(profile.mark_order[rank])}]"

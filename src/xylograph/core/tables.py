@@ -88,9 +88,10 @@ def _separator(lines: list[str], name: str) -> str:
     if sum("\t" in line for line in sample) > len(sample) / 2:
         return "\t"
 
-    def merit(separator: str) -> tuple[int, bool]:
-        widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator) if len(row) > 1)
-        return max(widths.values(), default=0), name.lower().endswith(".csv") and separator == ","
+    def merit(separator: str) -> tuple[float, bool]:
+        widths = [len(row) for row in csv.reader(sample, delimiter=separator)]
+        agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
+        return agreeing / max(len(widths), 1), name.lower().endswith(".csv") and separator == ","
 
     return max(SEPARATORS, key=merit)
 

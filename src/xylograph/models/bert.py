@@ -60,7 +60,9 @@ def start_locally(model: BertForMaskedLM, token_counts: torch.Tensor) -> None:
     angles = torch.arange(length)[:, None] * frequencies
     embeddings = model.bert.embeddings
     embeddings.position_embeddings.weight.zero_()
-    embeddings.position_embeddings.weight[:, :size] = 0.04 * torch.stack([angles.cos(), angles.sin()], 2).flatten(1)
+    embeddings.position_embeddings.weight[:, :size] = 0.04 * torch.stack(
+        [angles.cos(), angles.sin()], 2
+    ).flatten(1)
     embeddings.word_embeddings.weight[:, :size] = 0
     embeddings.token_type_embeddings.weight.zero_()
     head_width = config.hidden_size // config.num_attention_heads

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 
-
 @cache
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -47,7 +47,7 @@ def _finished(tokenizer: Tokenizer) -> Tokenizer:
 def unit_tokenizer(
     counts: Counter[str], script: Script, size: int | None = None, whole: bool = True
 ) -> Tokenizer:
-    """Frequent units are one token each, unless `whole` is off. Others start with a known unit, then letters."""
+    """Frequent units are one token, unless `whole` is off. Others are a known unit and then letters."""
     entries = [*SPECIALS.values(), *BYTES]
     if script.syllabic:
         # Every letter is an entry in both places, for BPE would spell the ## of a missing one in bytes.
@@ -85,7 +85,7 @@ def unit_tokenizer(
 
 
 def _runs(texts: Iterable[str], script: Script, joiner: str, share: float) -> Iterator[str]:
-    """A sample of the texts as runs of this script's units, and single signs, as the tokenizer will cut them."""
+    """A sample of the texts as runs of units and single signs, as the tokenizer will cut them."""
     random = np.random.default_rng(0)
     for text in texts:
         run: list[str] = []
@@ -101,7 +101,7 @@ def _runs(texts: Iterable[str], script: Script, joiner: str, share: float) -> It
 
 
 def sentencepiece_tokenizer(texts: Iterable[str], units: int, script: Script, size: int | None) -> Tokenizer:
-    """A unigram model whose pieces may span units. The gap between two syllables is written as one separator."""
+    """A unigram model whose pieces may span units. A gap between syllables becomes one separator."""
     import sentencepiece
 
     joiner = (script.profile.separators or "▁")[0] if script.syllabic else ""

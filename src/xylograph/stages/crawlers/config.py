@@ -112,7 +112,7 @@ class CrawlConfig(CorpusConfig):
     articles: Pattern | None = None
     """Matches the addresses of articles. Groups: section, year, month, day, and page for later pages."""
     lists: Pattern | None = None
-    """Matches list pages whose numbers are counted up without links. The group `page` holds `_2`, or nothing."""
+    """Matches list pages that are counted up without links. The group `page` holds `_2`, or nothing."""
     skip: Pattern | None = None
     """Matches addresses that are never fetched."""
     title: Selector | None = None

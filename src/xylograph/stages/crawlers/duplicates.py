@@ -28,7 +28,7 @@ class Duplicates:
         self.sketches: list[tuple[str, np.ndarray]] = []
 
     def copy_of(self, id: str, text: str) -> str | None:
-        """The earlier document with this text, white space aside. If there is none, this one is remembered."""
+        """The earlier document with this text, white space aside. Else this one is remembered."""
         key = xxh3_128_digest(" ".join(text.split()).encode())
         original = self.exact.get(key)
         self.exact.setdefault(key, id)

@@ -63,7 +63,7 @@ class Exclusion:
         return len(line) < 20 * SHORTEST and self.script.hashes(line).tobytes() in self.overlap.short
 
     def apply(self, text: str, hashes: np.ndarray) -> tuple[str, list[str]]:
-        """The text without its overlapping passages, and those passages. A line ends where one was cut out."""
+        """The text without its overlapping passages, and those. A line ends where one was cut out."""
         covered = self.overlap.covered(hashes)
         lines = text.split("\n")
         if not covered.any() and not (self.overlap.short and any(map(self._is_short_item, lines))):

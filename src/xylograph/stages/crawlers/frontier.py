@@ -26,7 +26,8 @@ CREATE INDEX IF NOT EXISTS queue ON pages (priority, id) WHERE state = 'queued';
 CREATE INDEX IF NOT EXISTS set_aside ON pages (family) WHERE state = 'endless';
 CREATE INDEX IF NOT EXISTS wordings ON pages (wording) WHERE wording IS NOT NULL;
 CREATE TABLE IF NOT EXISTS bodies (
-    id INTEGER PRIMARY KEY REFERENCES pages, content_type TEXT NOT NULL, checksum INTEGER NOT NULL, body BLOB NOT NULL
+    id INTEGER PRIMARY KEY REFERENCES pages,
+    content_type TEXT NOT NULL, checksum INTEGER NOT NULL, body BLOB NOT NULL
 );
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
@@ -41,6 +42,9 @@ class Page(NamedTuple):
     depth: int
     family: str
     parent_family: str
+
+
+PAGES = f"SELECT {', '.join(Page._fields)} FROM pages"
 
 
 class Link(NamedTuple):
@@ -86,7 +90,7 @@ class Frontier:
         return self.db.executemany(f"{insert} VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
 
     def queued(self, limit: int) -> list[Page]:
-        query = f"SELECT {', '.join(Page._fields)} FROM pages WHERE state = 'queued' ORDER BY priority, id LIMIT ?"
+        query = f"{PAGES} WHERE state = 'queued' ORDER BY priority, id LIMIT ?"
         return list(map(Page._make, self.db.execute(query, (limit,))))
 
     def requests_made(self) -> int:
@@ -102,8 +106,8 @@ class Frontier:
         row = (page.id, content_type, zlib.crc32(body), zlib.compress(body, 1))
         self.db.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?)", row)
         # A page that once led to new pages stays a hub.
-        update = "UPDATE pages SET state = 'stored', detail = '', hub = ? OR (hub AND wording NOT NULL), wording = ?"
-        self.db.execute(f"{update} WHERE id = ?", (hub, wording, page.id))
+        update = "UPDATE pages SET state = 'stored', detail = '', hub = ? OR (hub AND wording NOT NULL)"
+        self.db.execute(f"{update}, wording = ? WHERE id = ?", (hub, wording, page.id))
 
     def has_wording(self, wording: bytes) -> bool:
         return bool(self._one("SELECT 1 FROM pages WHERE wording = ?", wording))
@@ -120,7 +124,7 @@ class Frontier:
         self.db.execute("UPDATE pages SET state = 'queued' WHERE state = 'endless' AND family = ?", (family,))
 
     def stored(self) -> list[Page]:
-        query = f"SELECT {', '.join(Page._fields)} FROM pages JOIN bodies USING (id) ORDER BY url"
+        query = f"{PAGES} JOIN bodies USING (id) ORDER BY url"
         return list(map(Page._make, self.db.execute(query)))
 
     def body(self, page: Page) -> tuple[str, bytes]:

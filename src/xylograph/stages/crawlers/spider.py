@@ -30,7 +30,6 @@ from xylograph.stages.crawlers.formats.html import page_kind, parse_page
 from xylograph.stages.crawlers.frontier import Frontier, Page
 from xylograph.stages.crawlers.links import OTHER, SITEMAP, Scope, html_links, xml_links
 
-
 TIMEOUT_SECONDS = 60
 # After this many failures in a row the site is taken to be down, and the rest waits for the next run.
 MAX_FAILURES = 50

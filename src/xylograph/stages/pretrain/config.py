@@ -12,7 +12,11 @@ DEFAULTS = {"tiny": (64, 3e-3), "small": (64, 1.2e-3), "base": (128, 2e-4)}
 
 
 def _pairs(given: Any) -> Any:
-    return dict(pair.strip().rpartition("=")[::2] for pair in given.split(",")) if isinstance(given, str) else given
+    return (
+        dict(pair.strip().rpartition("=")[::2] for pair in given.split(","))
+        if isinstance(given, str)
+        else given
+    )
 
 
 class PretrainConfig(Settings):
@@ -32,7 +36,9 @@ class PretrainConfig(Settings):
     """Train for this many steps."""
     minutes: float | None = Field(default=None, gt=0)
     """Train for this long. Without steps or minutes, 10 minutes."""
-    weights: Annotated[dict[str, Annotated[float, Field(ge=0, le=100)]], BeforeValidator(_pairs)] = Field(default={})
+    weights: Annotated[dict[str, Annotated[float, Field(ge=0, le=100)]], BeforeValidator(_pairs)] = Field(
+        default={}
+    )
     """How often each source of the corpus is read, as SOURCE=2,OTHER=0.5. Others have 1."""
     length: int | None = Field(default=None, ge=16, le=4096)
     """Tokens in a row. By default 64, and 128 for base."""
@@ -40,7 +46,7 @@ class PretrainConfig(Settings):
     """Rows in a step, over all ranks."""
     rate: float | None = Field(default=None, gt=0)
     """The peak learning rate. By default, one that suits the size."""
-    topic: float = Field(default=1, ge=0)
+    topic: float = Field(default=3, ge=0)
     """The weight of a second loss: predicting the tokens of the surrounding text. 0 turns it off."""
     ranks: int = Field(default=1, ge=1, le=64)
     """DeepSpeed processes on this machine."""
@@ -56,7 +62,9 @@ class PretrainConfig(Settings):
         if self.steps and self.minutes:
             raise ValueError("steps and minutes are both given. Keep one.")
         if self.batch % self.ranks:
-            raise ValueError(f"a batch of {self.batch} does not divide among {self.ranks} ranks. Change --batch.")
+            raise ValueError(
+                f"a batch of {self.batch} does not divide among {self.ranks} ranks. Change --batch."
+            )
         return self
 
     @property

@@ -21,7 +21,9 @@ def join_ranks(rendezvous: str, rank: int, ranks: int) -> None:
     else:
         torch.set_num_threads(max(torch.get_num_threads() // ranks, 1))
     backend = "nccl" if best_device().type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=distributed.FileStore(rendezvous, ranks), rank=rank, world_size=ranks)
+    distributed.init_process_group(
+        backend, store=distributed.FileStore(rendezvous, ranks), rank=rank, world_size=ranks
+    )
 
 
 def start_engine(module: torch.nn.Module, optimizer: torch.optim.Optimizer, rows_per_rank: int) -> Any:
@@ -30,7 +32,11 @@ def start_engine(module: torch.nn.Module, optimizer: torch.optim.Optimizer, rows
     logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
     # Its shared-memory transport has to be compiled, and leaves files in /dev/shm.
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-    config = {"train_micro_batch_size_per_gpu": rows_per_rank, "gradient_clipping": 1.0, "steps_per_print": 2**62}
+    config = {
+        "train_micro_batch_size_per_gpu": rows_per_rank,
+        "gradient_clipping": 1.0,
+        "steps_per_print": 2**62,
+    }
     return deepspeed.initialize(model=module, optimizer=optimizer, config=config)[0]
 
 

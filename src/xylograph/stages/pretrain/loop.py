@@ -104,7 +104,9 @@ class Run:
         if self.rank == 0:
             seconds, done = self.state.seconds, min(self.progress, 1)
             speed, left = self.tokens / seconds, clock(seconds * (1 - done) / done)
-            log.info("%3.0f%%  step %d  %.0f tokens/s  %s left  %s", 100 * done, self.state.step, speed, left, news)
+            log.info(
+                "%3.0f%%  step %d  %.0f tokens/s  %s left  %s", 100 * done, self.state.step, speed, left, news
+            )
 
     def train(self) -> None:
         state, telling, saving = self.state, Ticker(20), Ticker(self.config.checkpoint_seconds)
@@ -119,7 +121,9 @@ class Run:
             state.step += 1
             state.seconds += news[0].item()
             state.recent_losses.append(loss)
-            if int(self.progress * EVALUATIONS) > state.evaluations and (self.progress >= 1 or state.step >= 20):
+            if int(self.progress * EVALUATIONS) > state.evaluations and (
+                self.progress >= 1 or state.step >= 20
+            ):
                 self._evaluate()
             elif telling.due():
                 self._say(f"loss {np.mean(state.recent_losses[-20:]):.3f}")
@@ -146,7 +150,9 @@ def train_rank(job: str) -> None:
     given = json.loads(job)
     config = PretrainConfig.model_validate(given["config"])
     if torch.cuda.is_available() and config.ranks > torch.cuda.device_count():
-        raise UserError(f"--ranks {config.ranks}: this machine has {torch.cuda.device_count()} GPUs. Give no more.")
+        raise UserError(
+            f"--ranks {config.ranks}: this machine has {torch.cuda.device_count()} GPUs. Give no more."
+        )
     bert.quiet_transformers()
     torch.set_flush_denormal(True)
     join_ranks(given["rendezvous"], given["rank"], config.ranks)

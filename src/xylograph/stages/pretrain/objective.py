@@ -24,7 +24,9 @@ class Masked(NamedTuple):
 
 class Masker:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.cls, self.sep, self.mask = (tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]", "[MASK]"))
+        self.cls, self.sep, self.mask = (
+            tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]", "[MASK]")
+        )
         self.vocab_size = tokenizer.get_vocab_size()
 
     def __call__(self, rows: np.ndarray, share: float, random: np.random.Generator) -> Masked:
@@ -62,13 +64,17 @@ class Objective(nn.Module):
 
     def _topic_loss(self, hidden: Tensor, surroundings: Tensor) -> Tensor:
         """Each phrase's mean vector predicts the tokens near it in its own document."""
-        phrases = functional.adaptive_avg_pool1d(hidden[:, 1:-1].mT.float(), max(hidden.shape[1] // PHRASE, 1)).mT
+        phrases = functional.adaptive_avg_pool1d(
+            hidden[:, 1:-1].mT.float(), max(hidden.shape[1] // PHRASE, 1)
+        ).mT
         width, count = hidden.shape[1] - 2, phrases.shape[1]
         centres = MARGIN + ((torch.arange(count, device=hidden.device) + 0.5) * width / count).long()
         documents = (surroundings == self.separator).cumsum(1)
         weights = (documents[:, None] == documents[:, centres, None]) * self.rarity[surroundings][:, None]
         logits = self.to_topic(phrases) @ self.model.bert.embeddings.word_embeddings.weight.T
-        likelihoods = (logits.float() + self.prior).log_softmax(2).gather(2, surroundings[:, None].expand_as(weights))
+        likelihoods = (
+            (logits.float() + self.prior).log_softmax(2).gather(2, surroundings[:, None].expand_as(weights))
+        )
         return -((likelihoods * weights).sum(2) / (weights.sum(2) + 1e-3)).mean()
 
     def forward(self, batch: Masked, surroundings: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -76,7 +82,7 @@ class Objective(nn.Module):
         inputs, chosen, targets = (part.to(self.model.device) for part in batch)
         with training_precision(self.model.device):
             hidden = self.model.bert(inputs).last_hidden_state
-            # The vocabulary head is as costly as a layer, so it runs only where there is something to predict.
+            # The vocabulary head is as costly as a layer, so it runs only on the chosen tokens.
             logits = self.model.cls(hidden.take_along_dim(chosen[..., None], 1))
             masked = functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten())
             if surroundings is None or not self.topic_weight:

@@ -35,7 +35,9 @@ def _given_tokenizer(folder: Path, script: Script) -> Tokenizer:
     return tokenizer
 
 
-def _prepare(config: PretrainConfig, corpus: Corpus, script: Script, tokenizer: Tokenizer | None, artifact: Artifact) -> None:
+def _prepare(
+    config: PretrainConfig, corpus: Corpus, script: Script, tokenizer: Tokenizer | None, artifact: Artifact
+) -> None:
     log.info("tokenizing %s", corpus.name)
     tokenizer = tokenizer or vocabulary.unit_tokenizer(vocabulary.count_units(corpus.texts(), script), script)
     try:
@@ -76,6 +78,12 @@ def run(config: PretrainConfig) -> dict[str, Any]:
             metrics = read_json(artifact.draft / "metrics.json")
             curves = {"training": metrics["curves"]["train"], "held out": metrics["curves"]["dev"]}
             chart = line_chart(curves, "tokens seen", "masked-token loss")
-            write_page("pretrain.html", artifact.draft / "report.html", profile=script.profile, metrics=metrics, chart=chart)
+            write_page(
+                "pretrain.html",
+                artifact.draft / "report.html",
+                profile=script.profile,
+                metrics=metrics,
+                chart=chart,
+            )
             artifact.finish()
         return read_json(artifact.folder / "metrics.json")

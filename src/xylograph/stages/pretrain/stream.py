@@ -52,7 +52,9 @@ def write_stream(corpus: Corpus, encode: TextEncoder, folder: Path, length: int)
             train.seek(trained * separator.itemsize)
             dev.write(train.read())
             train.truncate(trained * separator.itemsize)
-            stretches = [(source, start, min(end, trained)) for source, start, end in stretches if start < trained]
+            stretches = [
+                (source, start, min(end, trained)) for source, start, end in stretches if start < trained
+            ]
     write_json(folder / _INDEX, asdict(_Index(stretches, counts.tolist())))
 
 
@@ -74,7 +76,8 @@ class Stream:
             advice = suggest(source, sources) if any(sources) else "Plain text files have none."
             raise UserError(f"weights: the corpus has no source {source!r}. {advice}")
         self.stretches = [
-            (start, end, round(weights.get(source, 1) * (end - start) / width)) for source, start, end in index.stretches
+            (start, end, round(weights.get(source, 1) * (end - start) / width))
+            for source, start, end in index.stretches
         ]
         self.rows_per_epoch = sum(rows for _, _, rows in self.stretches)
         if not self.rows_per_epoch:

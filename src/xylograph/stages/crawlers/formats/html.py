@@ -8,6 +8,7 @@ from functools import cache
 from typing import Literal
 
 import lxml.html
+import lxml.html.defs
 from lxml import etree
 from lxml.cssselect import CSSSelector
 from w3lib.encoding import html_to_unicode
@@ -15,11 +16,10 @@ from w3lib.encoding import html_to_unicode
 from xylograph.core.textfile import guess_encoding
 from xylograph.stages.crawlers.formats.markup import block_text
 
-BLOCKS = frozenset(
-    "address article aside blockquote body br caption center dd details div dl dt figcaption figure footer form "
-    "h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul".split()
-)
-HIDDEN = frozenset("head script style noscript template svg button select iframe rt rp".split())
+BLOCKS = {*lxml.html.defs.block_tags, "body", "br", "article", "aside", "details", "figcaption", "figure"}
+BLOCKS |= {"footer", "header", "main", "nav", "section", "summary"}
+BLOCKS -= {"ins", "del"}
+HIDDEN = {"head", "script", "style", "noscript", "template", "svg", "button", "select", "iframe", "rt", "rp"}
 _PARSER = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
 # What survives trafilatura: it deletes the characters that this Python's Unicode tables lack.
 _NOT_LETTERS = re.compile(r"[\W_]+")

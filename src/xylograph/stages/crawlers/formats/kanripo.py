@@ -72,7 +72,7 @@ class KanripoReader:
         raw = member_lines(member, source)
         book = next((line.partition(":")[2].strip() for line in raw if line.startswith("#+TITLE:")), "")
         body = "\n".join(line for line in raw if not _METADATA.match(line))
-        # Marks of another edition's pages and columns stand anywhere, and a line of marks alone is no blank line.
+        # Another edition's page and column marks stand anywhere. A line of them alone is no blank line.
         body = re.sub(r"(?m)^(?:<md:[^>]*>|¶)+ *\n|<md:[^>]*>|¶", "", body + "\n")
         lines, repeats = [], 0
         for page in re.split(r"<pb:[^>]*> *\n?", body):

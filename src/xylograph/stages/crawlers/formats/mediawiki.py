@@ -32,7 +32,7 @@ class _Wikitext:
         self.notes: list[str] = []
 
     def _template(self, template: Template) -> str:
-        """Templates wrap names and quotations in mid-sentence, so the first argument in our script is text."""
+        """Templates wrap names and quotations, so the first argument in our script is text."""
         name = template.name.strip().lower()
         values = (self.render(each.value) for each in template.params if not each.showkey)
         text = next((value for value in values if len(self.script.hashes(value))), "")

@@ -14,7 +14,6 @@ from xylograph.stages.crawlers.config import Source
 from xylograph.stages.crawlers.formats import html
 from xylograph.stages.crawlers.ledger import Entry
 
-
 HUB = "hf://datasets/"
 
 
@@ -52,6 +51,8 @@ def read_table(member: Member, source: Source, script: Script) -> Iterator[Entry
 def read_hub(source: Source) -> Iterator[Entry]:
     import datasets
 
+    # Either would call a host that the user did not name.
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = datasets.config.USE_PARQUET_EXPORT = False
     name, _, revision = source.path.removeprefix(HUB).partition("@")
     column = str(source.text_column or "text")
     try:

@@ -1,0 +1,77 @@
+"""Scores a saved model, or another tool's predictions, against a labelled file."""
+
+from pathlib import Path
+from typing import Any
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    Example,
+    read_examples,
+    respell_labels,
+    table_examples,
+)
+from xylograph.core.pinned import read_file
+from xylograph.core.tables import TableSettings, parse_table
+from xylograph.inference.predictor import Predictor
+from xylograph.report.scores import classification_scores
+
+PREDICTION_NAMES = ["prediction", "predicted", "predicted label", "predicted_label", "pred"]
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split())
+
+
+def _read_predictions(path: Path, gold: list[Example], encoding: str | None) -> list[Example]:
+    """A label on each row, alone or beside its text."""
+    name, data = read_file(str(path))
+    table = parse_table(data, name, encoding=encoding)
+    if not table.rows:
+        raise UserError(f"{name} has no predictions. Write one label on each line.")
+    header = [cell.strip().casefold() for cell in table.header or table.rows[0].cells]
+    column = next((known for known in [*PREDICTION_NAMES, *LABEL_NAMES] if known in header), None)
+    labels = {example.label for example in gold}
+    whole_rows = [Example("", table.separator.join(row.cells).strip(), row.line) for row in table.rows]
+    if len(header) == 1 or any(row.label in labels for row in whole_rows):
+        return whole_rows[1:] if column and not table.header and len(whole_rows) > len(gold) else whole_rows
+    if column and not {*TEXT_NAMES} & {*header} and (table.header or len(table.rows) > len(gold)):
+        place = header.index(column)
+        rows = table.rows if table.header else table.rows[1:]
+        return [Example("", "".join(row.cells[place : place + 1]).strip(), row.line) for row in rows]
+    return table_examples(
+        table, TableSettings(label_column=column if column in PREDICTION_NAMES else None), None
+    )
+
+
+def _given_labels(path: Path, gold: list[Example], gold_name: str, encoding: str | None) -> list[str]:
+    predicted = _read_predictions(path, gold, encoding)
+    if len(predicted) != len(gold):
+        raise UserError(
+            f"{path} has {len(predicted)} predictions for the {len(gold)} rows of {gold_name}. Give one each."
+        )
+    for guess, right in zip(predicted, gold, strict=True):
+        if guess.text and _bare(guess.text) != _bare(right.text):
+            raise UserError(
+                f"{path}, line {guess.line}: the text is not that of {gold_name}, line {right.line}. "
+                "Give the predictions in the same order."
+            )
+    classes = sorted({example.label for example in gold})
+    labels = [example.label for example in respell_labels(predicted, classes)]
+    if set(labels).isdisjoint(classes):
+        raise UserError(
+            f"{path}, line {predicted[0].line}: no prediction is a label of {gold_name}. Spell them alike."
+        )
+    return labels
+
+
+def score_against(source: Path, gold_name: str, settings: TableSettings) -> dict[str, Any]:
+    if source.is_dir():
+        predictor = Predictor(source)
+        gold = respell_labels(read_examples(gold_name, settings, predictor.script), predictor.classes)
+        guesses = [each["label"] for each in predictor.predict(example.text for example in gold)]
+    else:
+        gold = read_examples(gold_name, settings)
+        guesses = _given_labels(source, gold, gold_name, settings.encoding)
+    return classification_scores([example.label for example in gold], guesses)

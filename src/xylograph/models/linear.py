@@ -1,0 +1,93 @@
+"""The strong baseline: a linear SVM over TF-IDF of unit and character n-grams."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
+
+from xylograph.core.script import Script
+from xylograph.core.textfile import read_json, write_json
+from xylograph.models.calibration import best_scale
+from xylograph.models.classifier import Classifier
+
+COSTS = (0.1, 0.2, 0.4, 0.8, 1.6)
+MAX_FEATURES = 300_000
+
+
+def _vectorizers(script: Script) -> list[TfidfVectorizer]:
+    """They read a text's units with spaces between them. Where units are characters, one is enough."""
+    shared = {"lowercase": False, "sublinear_tf": True, "max_features": MAX_FEATURES, "dtype": np.float32}
+    units = TfidfVectorizer(token_pattern="[^ ]+", ngram_range=(1, 2), **shared)
+    return (
+        [units, TfidfVectorizer(analyzer="char", ngram_range=(2, 5), **shared)]
+        if script.syllabic
+        else [units]
+    )
+
+
+class Linear(Classifier):
+    kind = "linear"
+
+    def __init__(self, script: Script, classes: list[str]) -> None:
+        super().__init__(script, classes)
+        self.vectorizers = _vectorizers(script)
+        self.weights = self.intercepts = np.zeros(0, np.float32)
+
+    def _spelled(self, texts: Sequence[str]) -> list[str]:
+        return [" ".join(self.script.units(text)) for text in texts]
+
+    def _features(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        spelled = self._spelled(texts)
+        return sparse.hstack([vectorizer.transform(spelled) for vectorizer in self.vectorizers], "csr")
+
+    def fit(
+        self, texts: Sequence[str], labels: np.ndarray, dev_texts: Sequence[str], dev_labels: np.ndarray
+    ) -> float:
+        """Returns the cost of a mistake, C, that had the least loss on dev."""
+        spelled = self._spelled(texts)
+        features = sparse.hstack(
+            [vectorizer.fit_transform(spelled) for vectorizer in self.vectorizers], "csr"
+        )
+        dev, fits = self._features(dev_texts), []
+        for cost in COSTS:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                svm = LinearSVC(C=cost, tol=1e-2, random_state=0).fit(features, labels)
+            sides = np.array([[-0.5], [0.5]]) if len(self.classes) == 2 else np.ones((1, 1))
+            weights, intercepts = (sides * svm.coef_).T, sides[:, 0] * svm.intercept_
+            loss = best_scale(dev @ weights + intercepts, dev_labels)[1]
+            fits = [min([*fits, (loss, cost, weights, intercepts)], key=lambda fit: fit[0])]
+        _, cost, weights, intercepts = fits[0]
+        self.weights, self.intercepts = (
+            np.ascontiguousarray(weights, np.float32),
+            intercepts.astype(np.float32),
+        )
+        return cost
+
+    def scores(self, texts: Sequence[str]) -> np.ndarray:
+        return self._features(texts) @ self.weights + self.intercepts
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        idf = {f"idf.{number}": vectorizer.idf_ for number, vectorizer in enumerate(self.vectorizers)}
+        save_file(
+            {"weights": self.weights, "intercepts": self.intercepts, **idf}, folder / "model.safetensors"
+        )
+        write_json(
+            folder / "ngrams.json", [each.get_feature_names_out().tolist() for each in self.vectorizers]
+        )
+        return {}
+
+    @classmethod
+    def read(cls, folder: Path, own: dict[str, Any], script: Script, classes: list[str]) -> Self:
+        model, tensors = cls(script, classes), load_file(folder / "model.safetensors")
+        model.weights, model.intercepts = tensors["weights"], tensors["intercepts"]
+        for number, ngrams in enumerate(read_json(folder / "ngrams.json")):
+            model.vectorizers[number].vocabulary = ngrams
+            model.vectorizers[number].idf_ = tensors[f"idf.{number}"]
+        return model

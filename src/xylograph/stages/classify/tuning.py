@@ -1,0 +1,79 @@
+"""How a neural classifier is trained."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from xylograph.core.script import Script
+from xylograph.models.calibration import best_scale, macro_f1
+from xylograph.models.embedders import Start
+from xylograph.models.neural import Neural
+from xylograph.models.optim import adamw
+from xylograph.models.presets import PRESETS
+from xylograph.models.training import Plan, Verdict, train
+from xylograph.stages.classify.candidates import Candidate
+from xylograph.stages.classify.config import ClassifyConfig
+from xylograph.stages.classify.splits import Splits
+
+MASK_SHARE = 0.15
+SMOOTHING = 0.1
+# The rate of every part that starts from nothing.
+FRESH_RATE = 2e-3
+EPOCHS, MAX_EPOCHS, MIN_STEPS = 5, 40, 200
+
+
+def default_rate(start: Start) -> float:
+    """A wider encoder needs smaller steps: 3e-4 at width 256, and 3e-5 at 768."""
+    return 3e-4 * (256 / start.spec.width) ** 2 if start.spec.config else FRESH_RATE
+
+
+def train_neural(
+    candidate: Candidate,
+    start: Start,
+    rate: float,
+    seed: int,
+    splits: Splits,
+    script: Script,
+    config: ClassifyConfig,
+) -> tuple[Neural, list[dict[str, float]]]:
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    if candidate.model == "bert-random":
+        start = replace(start, weights=None)
+    model = Neural(script, splits.classes, start.tokenizer, start.embedder(), PRESETS[candidate.model])
+    network = model.network
+    ids = [model.encode(text) for text in splits.texts("train")]
+    labels, dev_labels = torch.from_numpy(splits.numbers("train")), splits.numbers("dev")
+
+    def loss_of(numbers: np.ndarray) -> torch.Tensor:
+        texts = (ids[number] for number in numbers)
+        logits = network(
+            [np.where(random.random(len(text)) < MASK_SHARE, start.spec.mask, text) for text in texts]
+        )
+        return functional.cross_entropy(
+            logits.float(), labels[numbers].to(logits.device), label_smoothing=SMOOTHING
+        )
+
+    def judge() -> Verdict:
+        scores = model.scores(splits.texts("dev"))
+        return Verdict(best_scale(scores, dev_labels)[1], macro_f1(dev_labels, scores.argmax(1)))
+
+    above = [parameter for name, parameter in network.named_parameters() if not name.startswith("embedder.")]
+    optimizer = adamw(
+        [
+            (network.embedder.parameters(), rate),
+            (above, min(FRESH_RATE, 10 * rate) if start.spec.config else rate),
+        ]
+    )
+    # A small set needs more epochs to get enough steps, and more of them before it is judged to have stalled.
+    stretch = max(MIN_STEPS / (EPOCHS * math.ceil(len(ids) / config.batch)), 1)
+    epochs = config.epochs or min(round(EPOCHS * stretch), MAX_EPOCHS)
+    plan = Plan(
+        f"{candidate.name}, seed {seed}", epochs, config.batch, round(config.patience * min(stretch, 4))
+    )
+    return model, train(
+        network, optimizer, loss_of, judge, np.array([len(text) for text in ids]), plan, random
+    )

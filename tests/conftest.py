@@ -1,0 +1,68 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+from loopback import Site
+from samples import labelled, write, write_rows
+
+import xylograph
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_data(monkeypatch, tmp_path):
+    monkeypatch.delenv("XYLOGRAPH_DATA", raising=False)
+    monkeypatch.setenv("XYLOGRAPH_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(*arguments, **keys):
+        sites.append(Site(*arguments, **keys))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture(scope="session")
+def tables(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    sizes = {"train": 40, "dev": 12, "test": 12}
+    return {
+        split: write_rows(folder / f"{split}.tsv", labelled(split, size)) for split, size in sizes.items()
+    }
+
+
+@pytest.fixture(scope="session")
+def text_file(tmp_path_factory):
+    texts = [text for _, text in labelled("corpus", 300)]
+    return write(tmp_path_factory.mktemp("text") / "corpus.txt", "\n\n".join(texts))
+
+
+@pytest.fixture(scope="session")
+def pretraining(text_file):
+    return {"language": "bo", "corpus": text_file, "size": "tiny", "steps": 60, "batch": 8, "length": 32}
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory, pretraining):
+    out = tmp_path_factory.mktemp("encoder")
+    xylograph.pretrain(**pretraining, out=out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not program:
+        pytest.skip("install Chromium to test the reports")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

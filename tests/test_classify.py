@@ -1,0 +1,178 @@
+import json
+from statistics import mean, stdev
+
+import pytest
+from samples import BO, SYLLABLES, TOPICS, han, labelled, snapshot, write, write_rows
+from transformers import AutoTokenizer, RobertaConfig, RobertaForMaskedLM
+
+import xylograph
+from xylograph import UserError
+from xylograph.core.examples import Example
+from xylograph.models.vectors import published_start
+from xylograph.stages.classify import tuning
+from xylograph.stages.classify.splits import split_off_dev
+
+
+def classify(tmp_path, **keys):
+    return xylograph.classify(**{"language": "bo", "out": tmp_path / "out", "epochs": 2, **keys})
+
+
+def test_the_short_list_keeps_the_best_on_dev(tmp_path, tables, encoder):
+    metrics = classify(tmp_path, **tables, encoder=encoder, seeds=2)
+    rows = {row["model"]: row for row in metrics["comparison"]}
+    assert {"majority", "linear", "blend"} < rows.keys()
+    assert rows[metrics["model"]]["dev"]["macro_f1"]["mean"] == max(
+        row["dev"]["macro_f1"]["mean"] for row in rows.values()
+    )
+    for name in rows.keys() - {"majority", "linear"}:
+        runs = [
+            json.loads((tmp_path / f"out/{name}/seed-{seed}/metrics.json").read_text()) for seed in (0, 1)
+        ]
+        scores = [run["test"]["macro_f1"] for run in runs]
+        assert rows[name]["test"]["macro_f1"] == {"mean": mean(scores), "sd": stdev(scores)}
+    assert xylograph.evaluate(tmp_path / "out", tables["test"]) == metrics["test"]
+    before = snapshot(tmp_path / "out")
+    classify(tmp_path, **tables, encoder=encoder, seeds=2)
+    assert snapshot(tmp_path / "out") == before
+
+
+def test_a_named_model_is_kept_though_a_baseline_beats_it(tmp_path, tables):
+    metrics = classify(tmp_path, **tables, model="textrnn", epochs=1, rate=1e-6)
+    assert metrics["model"] == "textrnn-random"
+    assert [row["model"] for row in metrics["comparison"]] == ["majority", "linear", "textrnn-random"]
+    assert metrics["comparison"][1]["dev"]["macro_f1"]["mean"] > metrics["dev"]["macro_f1"]
+
+
+def test_test_labels_choose_nothing(tmp_path, tables):
+    wrong = write_rows(
+        tmp_path / "wrong.tsv",
+        [("sport" if label != "sport" else "health", text) for label, text in labelled("test", 12)],
+    )
+    one, other = classify(tmp_path / "a", **tables), classify(tmp_path / "b", **{**tables, "test": wrong})
+    assert (one["model"], one["chosen"], one["dev"]) == (other["model"], other["chosen"], other["dev"])
+    assert one["test"]["accuracy"] > 0.9 > 0.1 > other["test"]["accuracy"]
+
+
+def test_training_stops_early_and_keeps_its_best_epoch(tmp_path, tables):
+    labels = sorted(TOPICS)
+    noise = write_rows(
+        tmp_path / "noise.tsv", [(labels[n % 3], text) for n, (_, text) in enumerate(labelled(1, 20))]
+    )
+    metrics = classify(
+        tmp_path, train=tables["train"], dev=noise, model="textcnn", epochs=30, patience=1, batch=3
+    )
+    assert len(metrics["curve"]) < 30
+    assert metrics["dev"]["loss"] == pytest.approx(min(point["dev_loss"] for point in metrics["curve"]))
+
+
+def test_the_best_rate_is_kept(tmp_path, tables):
+    assert classify(tmp_path, **tables, model="textcnn", rate=[1e-7, 3e-3, 1e-8])["chosen"]["rate"] == 3e-3
+
+
+def test_an_interrupted_run_keeps_its_finished_trials(tmp_path, tables, monkeypatch):
+    real, seeds = tuning.train_neural, []
+
+    def interrupted_once(candidate, start, rate, seed, *rest):
+        seeds.append(seed)
+        if seeds == [0, 1]:
+            raise KeyboardInterrupt
+        return real(candidate, start, rate, seed, *rest)
+
+    monkeypatch.setattr(tuning, "train_neural", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        classify(tmp_path, **tables, model="textcnn", seeds=2)
+    classify(tmp_path, **tables, model="textcnn", seeds=2)
+    assert seeds == [0, 1, 1]
+
+
+def test_leakage_is_counted_whatever_the_spelling(tmp_path, tables):
+    fresh = labelled("fresh", 4)
+    copies = [(label, text.replace("་", " ").rstrip("།")) for label, text in labelled("train", 40)[:3]]
+    corpus = write(tmp_path / "corpus.txt", "ཀ་ཁ་" + fresh[0][1] + " ག་ང")
+    test = write_rows(tmp_path / "test.tsv", fresh + copies)
+    metrics = classify(tmp_path, **{**tables, "test": test}, corpus=corpus, model="linear")
+    assert metrics["leakage"] == {"items": 15, "in_train": 3, "in_pretraining": 1}
+    assert metrics["unseen"]["items"] == 11
+
+
+def test_odd_sets_train_and_say_what_was_odd(tmp_path):
+    train = write_rows(tmp_path / "train.tsv", [*labelled(0, 8), (), ("lonely", "ཧོ་ཧི")])
+    dev = write_rows(tmp_path / "dev.tsv", labelled(1, 1))
+    test = write_rows(tmp_path / "test.tsv", [*labelled(2, 2), ("novel", "ཧུ་ཧེ")])
+    metrics = classify(tmp_path, train=train, dev=dev, test=test)
+    assert all(word in " ".join(metrics["notes"]) for word in ("'lonely'", "'novel'", "only 3 rows"))
+    assert metrics["test"]["per_class"]["novel"] == {"precision": 0, "recall": 0, "f1": 0, "support": 1}
+
+
+def test_two_classes_of_classical_chinese(tmp_path):
+    rows = [(label, han(seed, 6) + label * 2) for seed in range(30) for label in "經史"]
+    metrics = classify(tmp_path, language="lzh", train=write_rows(tmp_path / "a.tsv", rows), model="linear")
+    assert metrics["dev"]["accuracy"] == 1
+    assert xylograph.load(tmp_path / "out").predict("𠀋史史")["label"] == "史"
+
+
+def test_a_split_dev_has_every_class_and_no_copy_of_a_training_text():
+    examples = [
+        Example(text, label, line) for line, (label, text) in enumerate([*labelled(0, 20) * 2, ("one", "ཧ")])
+    ]
+    train, dev = split_off_dev(examples, BO)
+    assert sorted(train + dev, key=lambda each: each.line) == examples
+    assert {each.label for each in dev} == set(TOPICS)
+    assert {each.text for each in dev}.isdisjoint(each.text for each in train)
+
+
+def test_published_vectors(tmp_path, tables):
+    one, two, three = SYLLABLES[:3]
+    file = write(tmp_path / "a.vec", f"3 2\r\n{one}་ 1 0 \r\n{two}་{three} 0 1\r\n{one}་{three} 0 1\r\n")
+    start = published_start(str(file), [one], BO)
+    rows = [start.weights["weight"][start.tokenizer.token_to_id(unit)].tolist() for unit in (one, two, three)]
+    assert rows[0][0] > rows[0][1] and rows[1] == rows[2] and rows[1][0] < rows[1][1]
+    assert classify(tmp_path, **tables, model="textcnn", vectors=file)["model"] == "textcnn-fasttext"
+    with pytest.raises(UserError, match=r"b\.vec, line 2"):
+        published_start(str(write(tmp_path / "b.vec", f"{one} 1 0\n{two} 1\n")), [one], BO)
+
+
+def test_an_encoder_of_another_architecture(tmp_path, tables, encoder):
+    tokenizer = AutoTokenizer.from_pretrained(encoder / "model")
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 64}
+    config = RobertaConfig(vocab_size=len(tokenizer), max_position_embeddings=12, pad_token_id=0, **sizes)
+    for part in (tokenizer, RobertaForMaskedLM(config)):
+        part.save_pretrained(tmp_path / "roberta")
+    classify(tmp_path, **tables, model="bert", encoder=tmp_path / "roberta", epochs=10, rate=3e-3)
+    assert xylograph.load(tmp_path / "out").predict("་".join(TOPICS["health"] * 3))["label"] == "health"
+
+
+GOLD = [("a", "ཀ་ཁ"), ("a", "ག་ང"), ("b", "ཅ་ཆ"), ("b", "ཇ་ཉ")]
+GUESSES = list(zip("abbb", (text for _, text in GOLD), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("labels.txt", "a\r\nb\r\nb\r\nb\r\n"),
+        ("header.csv", "Prediction\na\nb\nb\nb\n"),
+        ("indexed.tsv", "index\tprediction\n0\ta\n1\tb\n2\tb\n3\tb\n"),
+        ("rows.tsv", "".join(f"{label}\t{text}\n" for label, text in GUESSES)),
+        ("both.csv", "text,label,predicted\n" + "".join(f"{text},a,{label}\n" for label, text in GUESSES)),
+        (
+            "ours.jsonl",
+            "".join(
+                json.dumps({"text": text, "label": label, "spans": []}) + "\n" for label, text in GUESSES
+            ),
+        ),
+        ("bare.jsonl", "".join(json.dumps({"label": label}) + "\n" for label in "abbb")),
+    ],
+)
+def test_another_tools_predictions(tmp_path, name, content):
+    scores = xylograph.evaluate(write(tmp_path / name, content), write_rows(tmp_path / "gold.tsv", GOLD))
+    assert (scores["accuracy"], scores["macro_f1"]) == pytest.approx((0.75, (2 / 3 + 4 / 5) / 2))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [(GUESSES[:3], "3 predictions"), (GUESSES[::-1], "line 1.*same order")]
+)
+def test_predictions_that_do_not_line_up_are_refused(tmp_path, rows, message):
+    with pytest.raises(UserError, match=message):
+        xylograph.evaluate(
+            write_rows(tmp_path / "guesses.tsv", rows), write_rows(tmp_path / "gold.tsv", GOLD)
+        )

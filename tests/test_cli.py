@@ -1,0 +1,159 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from samples import ROOT, han, labelled, run, snapshot, write, write_rows
+
+import xylograph
+from xylograph.core.artifact import claim
+from xylograph.core.recipe import resolve
+from xylograph.stages.classify.config import ClassifyConfig
+from xylograph.stages.crawlers.config import CrawlConfig
+from xylograph.stages.pretrain.config import PretrainConfig
+from xylograph.stages.tokenization.config import TokenizeConfig
+
+FOLDERS = {
+    "crawlers": CrawlConfig,
+    "tokenization": TokenizeConfig,
+    "pretrain": PretrainConfig,
+    "classify": ClassifyConfig,
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, tables):
+    out = tmp_path_factory.mktemp("linear")
+    xylograph.classify(language="bo", **tables, model="linear", out=out)
+    return out
+
+
+def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    command = [
+        "make",
+        "-j3",
+        "--assume-old=.venv/installed",
+        f"BIN={Path(sys.executable).parent}",
+        "crawl",
+        "pretrain",
+        "classify",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert json.loads((tmp_path / "runs/demo/crawl/metrics.json").read_text())["kept"] == 40
+    assert json.loads((tmp_path / "runs/demo/classify/metrics.json").read_text())["test"]["macro_f1"] > 0.7
+    before = snapshot(tmp_path / "runs")
+    assert (
+        subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.count("is up to date")
+        == 4
+    )
+    after = snapshot(tmp_path / "runs")
+    assert {path.suffix for path in after if after[path] != before.get(path)} <= {".sqlite"}
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [path for folder in FOLDERS for path in (ROOT / folder).glob("*.toml")],
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_shipped_recipes_are_valid(recipe):
+    assert resolve(FOLDERS[recipe.parent.name], recipe, {"out": "x"}).language in {"bo", "lzh"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [],
+        *([name] for name in ["crawl", "corpus", "tokenize", "pretrain", "classify", "predict", "evaluate"]),
+    ],
+)
+def test_help_imports_no_heavy_library(command):
+    program = "import sys; from xylograph.cli.app import main; main(); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", program, *command, "--help"], text=True)
+    assert "Usage" in printed
+    assert {"torch", "numpy", "scrapy", "sklearn"}.isdisjoint(printed.splitlines()[-1].split())
+
+
+def test_flags_override_the_recipe(tmp_path):
+    recipe = write(
+        tmp_path / "mine.toml", '\ufefflanguage = "bo"\r\ncorpus = "runs/{name}"\r\nminutes = 5\r\n'
+    )
+    config = resolve(PretrainConfig, recipe, {"out": "x", "steps": "7", "weights": "a=2, b=0.5"})
+    assert (config.corpus, config.steps, config.minutes, config.weights) == (
+        ["runs/mine"],
+        7,
+        None,
+        {"a": 2, "b": 0.5},
+    )
+
+
+def test_predict_gives_a_line_for_each_line_as_it_was(trained):
+    label, text = labelled(5, 1)[0]
+    lines = [f" {text}\t\u0f43𠀋\uf902\ufe00ＡＢＣ\u2028x", "", "2024"]
+    status, output, _ = run("predict", trained, "-", stdin="\r\n".join(lines).encode("utf-16"))
+    predictions = [json.loads(line) for line in output.splitlines()]
+    assert (status, [each["text"] for each in predictions]) == (0, lines)
+    assert (predictions[0]["label"], predictions[0]["spans"], predictions[1]["label"]) == (label, [], None)
+
+
+def test_evaluate_prints_the_scores(trained, tables):
+    status, output, _ = run("evaluate", trained / "model", tables["test"])
+    assert (status, json.loads(output)) == (0, json.loads((trained / "metrics.json").read_text())["test"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--train", "absent.tsv"], "absent.tsv: there is no such file"),
+        (["--train", "empty.tsv"], "empty.tsv has no examples"),
+        (["--train", "one.tsv"], "one.tsv, line 1: every row has the label 'a'"),
+        (["--train", "han.tsv"], "han.tsv, line 1: the text is not Tibetan"),
+        (["--train", "good.tsv", "--model", "bert"], "bert needs --encoder"),
+        (["--train", "good.tsv", "--encoder", "./absent"], "no such folder"),
+        (["--train", "good.tsv", "--seeds", "many"], "--seeds"),
+        (["typo.toml"], "typo.toml, line 2: unknown key 'modle'. Did you mean 'model'?"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line_and_overwrites_nothing(tmp_path, trained, arguments, message):
+    write(tmp_path / "empty.tsv", "")
+    write(tmp_path / "typo.toml", 'train = "good.tsv"\nmodle = "linear"\n')
+    write_rows(tmp_path / "one.tsv", [("a", text) for _, text in labelled(0, 3)])
+    write_rows(tmp_path / "han.tsv", [("ab"[seed % 2], han(seed)) for seed in range(8)])
+    write_rows(tmp_path / "good.tsv", labelled(0, 3))
+    before = snapshot(trained)
+    status, output, errors = run("classify", *arguments, "--language", "bo", "--out", trained, cwd=tmp_path)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert message in errors
+    assert snapshot(trained) == before
+
+
+def test_folders_that_are_not_ours_or_are_in_use_are_left_alone(tmp_path, text_file, trained):
+    write(tmp_path / "mine/thesis.txt", "years of work")
+    with claim(tmp_path / "busy", "tokenizer"):
+        for out, message in [
+            (tmp_path / "mine", "did not write"),
+            (trained, "holds a classification"),
+            (tmp_path / "busy", "Another run"),
+        ]:
+            with pytest.raises(xylograph.UserError, match=message):
+                xylograph.tokenize(language="bo", corpus=text_file, out=out)
+
+
+def test_a_changed_input_reruns_and_the_users_own_files_stay(tmp_path):
+    train, out = write_rows(tmp_path / "train.tsv", labelled(0, 10)), tmp_path / "out"
+    xylograph.classify(language="bo", train=train, model=["majority", "linear"], out=out)
+    write(out / "notes.txt", "mine")
+    write_rows(train, labelled(0, 20))
+    assert xylograph.classify(language="bo", train=train, model="linear", out=out)["sizes"]["train"] == 54
+    assert {path.name for path in out.iterdir()} == {
+        ".xylograph",
+        "manifest.json",
+        "metrics.json",
+        "model",
+        "notes.txt",
+        "report.html",
+    }

@@ -1,0 +1,138 @@
+"""What every saved classifier must do."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import SYLLABLES, TOPICS, labelled
+from sklearn.metrics import f1_score
+
+import xylograph
+from xylograph.models import device, network
+from xylograph.models.calibration import calibrate, macro_f1
+
+ENCODERS = ["textcnn", "textrnn", "textrnn-att", "textrcnn", "dpcnn", "transformer"]
+EMBEDDINGS = ["random", "fasttext", "bert"]
+NEURAL = ["bert", "bert-random", *(f"{model}-{embedding}" for model in ENCODERS for embedding in EMBEDDINGS)]
+TEXTS = [text for _, text in labelled("test", 12)]
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory, tables, encoder, text_file):
+    out = tmp_path_factory.mktemp("grid")
+    models = ["majority", "linear", *ENCODERS, "bert", "bert-random", "blend"]
+    xylograph.classify(
+        language="bo",
+        **tables,
+        model=models,
+        embedding=EMBEDDINGS,
+        encoder=encoder,
+        corpus=text_file,
+        epochs=6,
+        batch=16,
+        out=out,
+    )
+    return out
+
+
+@pytest.fixture(scope="module", params=["linear", "blend", *NEURAL])
+def folder(request, grid):
+    return grid / request.param / "seed-0"
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return xylograph.load(folder)
+
+
+def probabilities(model, texts):
+    return np.array([list(each["probabilities"].values()) for each in model.predict(texts)])
+
+
+def test_it_learns_and_scores_the_same_once_loaded(folder, tables):
+    recorded = json.loads((folder / "metrics.json").read_text())["test"]
+    assert recorded["macro_f1"] > 0.9
+    assert xylograph.evaluate(folder, tables["test"]) == recorded
+
+
+def test_it_is_json_and_safetensors_alone(folder):
+    assert {path.suffix for path in (folder / "model").rglob("*.*")} == {".json", ".safetensors"}
+
+
+def test_padding_changes_nothing(model):
+    texts = ["ཀ", *TEXTS[:5], "་".join(SYLLABLES[:25])]
+    alone = np.concatenate([model.model.scores([text]) for text in texts])
+    np.testing.assert_allclose(model.model.scores(texts), alone, atol=1e-4)
+
+
+def test_spelling_changes_no_prediction_and_the_text_comes_back(model):
+    respelled = [" " + text.replace("་", "\u200b ").replace("ཀ", "ཀ\u00ad") + "\t" for text in TEXTS]
+    np.testing.assert_allclose(probabilities(model, respelled), probabilities(model, TEXTS), atol=1e-5)
+    assert [each["text"] for each in model.predict(respelled)] == respelled
+
+
+def test_a_long_text_is_read_to_its_end(model):
+    opening = "་".join(SYLLABLES[300:330] * 20) + "་"
+    scores = model.model.scores([opening + "་".join(words * 30) for words in TOPICS.values()])
+    assert (scores - scores.mean(0)).argmax(1).tolist() == [0, 1, 2]
+
+
+def test_majority(grid):
+    assert json.loads((grid / "majority/seed-0/metrics.json").read_text())["test"][
+        "accuracy"
+    ] == pytest.approx(1 / 3)
+
+
+def test_a_line_of_100_000_characters(grid):
+    text = (("་".join(TOPICS["sport"]) + "་") * 10_000)[:100_000]
+    prediction = xylograph.load(grid / "bert/seed-0").predict(text)
+    assert (prediction["text"], prediction["label"]) == (text, "sport")
+
+
+def test_recomputed_chunks_give_the_same_gradients(grid, monkeypatch):
+    model = xylograph.load(grid / "bert/seed-0").model
+    ids, gradients = [model.encode("་".join(SYLLABLES[:300]))], []
+    for tokens in (4096, 32):
+        monkeypatch.setattr(network, "CHUNK_TOKENS", tokens)
+        gradients.append(
+            torch.autograd.grad(model.network.eval()(ids)[0, 0], list(model.network.parameters()))
+        )
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+def test_every_network_trains_in_bf16(model, monkeypatch):
+    if model.model.kind != "neural":
+        pytest.skip("no network")
+    monkeypatch.setattr(device, "has_bf16", lambda kind: True)
+    ids, net = [model.model.encode(text) for text in TEXTS[:3]], model.model.network.eval()
+    with torch.backends.mkldnn.flags(enabled=False), device.training_precision(torch.device("cpu")):
+        logits = net(ids)
+        logits.float().sum().backward()
+    torch.testing.assert_close(logits.float(), net(ids), atol=0.2, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["linear", "bert"])
+def test_a_damaged_model_gets_a_message(grid, tmp_path, name):
+    copy = shutil.copytree(grid / name / "seed-0/model", tmp_path / "copy")
+    assert xylograph.load(copy).classes == sorted(TOPICS)
+    (copy / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(xylograph.UserError, match="damaged"):
+        xylograph.load(copy)
+
+
+@given(st.lists(st.tuples(st.integers(-1, 4), st.integers(0, 4)), min_size=1, max_size=30))
+def test_the_quick_macro_f1_is_scikit_learns(pairs):
+    gold, guesses = np.array(pairs).T
+    assert macro_f1(gold, guesses) == pytest.approx(f1_score(gold, guesses, average="macro"))
+
+
+def test_class_weights_are_chosen_when_dev_gains_by_them():
+    scores = np.array([[3.0, 0]] * 18 + [[0.3, 0]] * 2)
+    gold, shares = np.array([0] * 18 + [1] * 2), np.array([0.9, 0.1])
+    calibration = calibrate(scores, gold, shares)
+    assert calibration.balance > 0
+    assert np.array_equal(calibration(scores).argmax(1), gold)

@@ -1,0 +1,113 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+from samples import BO, LZH, labelled, write
+
+from xylograph import UserError
+from xylograph.core.examples import read_examples
+from xylograph.core.tables import TableSettings
+
+ROWS = labelled(0, 6)
+SWAPPED = [row[::-1] for row in ROWS]
+
+
+def delimited(rows, separator="\t", **keys):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, **keys).writerows(rows)
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    book, file = Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def read(path, content, script=BO, **settings):
+    return [
+        (each.label, each.text)
+        for each in read_examples(write(path, content), TableSettings(**settings), script)
+    ]
+
+
+SAVED = {
+    "plain.tsv": delimited(ROWS, lineterminator="\n"),
+    "label-last.txt": delimited(SWAPPED),
+    "old-mac.tsv": delimited(ROWS, lineterminator="\r"),
+    "header.csv": delimited([("Text", " LABEL "), *SWAPPED], ","),
+    "own-header.csv": delimited([("kind", "words"), *ROWS], ","),
+    "semicolons.CSV": delimited([("label", "text"), *ROWS], ";", quoting=csv.QUOTE_ALL),
+    "title.csv": delimited([("My data", ""), (), ("label", "text"), *ROWS, ("", "")], ","),
+    "ids.tsv": delimited([("index_id", "category", "text"), *((n, *row) for n, row in enumerate(ROWS))]),
+    "bare-ids.tsv": delimited((n, *row) for n, row in enumerate(ROWS)),
+    "bom.tsv": delimited(ROWS).encode("utf-8-sig"),
+    "notepad.txt": delimited(ROWS).encode("utf-16"),
+    "excel.csv": delimited(ROWS, ",").encode("gb18030"),
+    "rows.jsonl": "".join(json.dumps({"label": label, "text": text}) + "\n\n" for label, text in ROWS),
+    "book.xlsx": workbook(data=[("My data",), (), ("text", "label"), *SWAPPED]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name):
+    assert read(tmp_path / name, SAVED[name]) == ROWS
+
+
+def test_big5(tmp_path):
+    rows = [("經", "學而時習之，不亦說乎"), ("史", "項籍者，下相人也，字羽")] * 5
+    assert read(tmp_path / "a.csv", delimited(rows, ",").encode("big5"), LZH) == rows
+
+
+def test_sheet_and_columns_by_name(tmp_path):
+    book = workbook(notes=[("a", "b")], data=[("who", "ཚིག", "kind"), *(("me", *row) for row in SWAPPED)])
+    assert read(tmp_path / "a.xlsx", book, sheet="data", text_column="ཚིག", label_column="Kind") == ROWS
+    with pytest.raises(UserError, match=r"several sheets.*--sheet"):
+        read(tmp_path / "a.xlsx", book)
+
+
+def test_stray_quotation_marks_in_tsv_are_text(tmp_path):
+    rows = [("one", '"ཀ་ཁ'), ("two", "ག་ང"), ("one", 'ཅ་ཆ"'), ("two", "ཇ་ཉ")]
+    assert read(tmp_path / "a.tsv", "".join(f"{label}\t{text}\n" for label, text in rows)) == rows
+
+
+@given(
+    texts=st.lists(
+        st.text('ཀི་།",; \n\u2028\u200b𠀋=', max_size=8).map("ཀཁགང{}ཅཆཇཉ".format), min_size=4, max_size=8
+    )
+)
+def test_csv_keeps_every_character(tmp_path_factory, texts):
+    rows = [(["one", "two"][number % 2], text) for number, text in enumerate(texts)]
+    assert (
+        read(tmp_path_factory.getbasetemp() / "any.csv", delimited([("label", "text"), *rows], ",")) == rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", "", "no examples"),
+        ("a.tsv", delimited([*ROWS[:4], ("", "ཀ་ཁ"), *ROWS]), "line 5: this row lacks a label"),
+        ("a.tsv", delimited([*ROWS[:4], ("ཀ་ཁ",), *ROWS]), "line 5: this row lacks a label"),
+        (
+            "a.tsv",
+            delimited(ROWS).encode().replace("།".encode(), b"\xe0\xbc", 1),
+            "line 1: the bytes are damaged",
+        ),
+        ("a.tsv", delimited([("a", "bod yig gi skad"), ("b", "rgyal po chen po")]), "line 1.*Wylie"),
+        ("a.csv", delimited(ROWS, ",") + 'a,"ཀ\n', "line 19: a quotation mark"),
+        ("a.jsonl", '{"text": "ཀ", "label": "a"}\n{"text":', "line 2"),
+        ("a.xlsx", "not a workbook", "not a readable workbook"),
+    ],
+)
+def test_bad_rows_name_the_file_and_line(tmp_path, name, content, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}"):
+        read(tmp_path / name, content)
