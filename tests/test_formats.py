@@ -116,3 +116,9 @@ def test_a_folder_of_mixed_files(tmp_path):
 def test_a_named_file_that_is_broken_is_an_error(tmp_path, name, content):
     with pytest.raises(xylograph.UserError, match=f"{name}, line 2"):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030", "big5"])
+def test_a_page_that_names_no_encoding(tmp_path, encoding):
+    text = "子曰：學而時習之，不亦說乎？有朋自遠方來，不亦樂乎？" * 8
+    assert read(tmp_path, "a.html", f"<p>{text}</p>".encode(encoding))[0].text == text

@@ -46,10 +46,8 @@ class Calibration:
         return log_softmax(scores.astype(np.float64) * self.scale + self.bias, 1)
 
 
-def calibrate(
-    scores: np.ndarray, gold: np.ndarray, shares: np.ndarray, balances: tuple[float, ...] = BALANCES
-) -> Calibration:
+def calibrate(scores: np.ndarray, gold: np.ndarray, shares: np.ndarray) -> Calibration:
     """Weighting classes after training does what weights in the loss would, without a run for each choice."""
     scale, _ = best_scale(scores, gold)
-    choices = [Calibration(scale, balance, (-balance * np.log(shares)).tolist()) for balance in balances]
+    choices = [Calibration(scale, balance, (-balance * np.log(shares)).tolist()) for balance in BALANCES]
     return max(choices, key=lambda choice: macro_f1(gold, choice(scores).argmax(1)))

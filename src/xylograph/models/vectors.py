@@ -51,7 +51,7 @@ def trained_start(texts: Callable[[], Iterable[str]], script: Script) -> Start:
         vector_size=TABLE_WIDTH,
         epochs=epochs,
         min_count=1,
-        sample=1e-4,
+        sample=max(1e-4 * counts.total(), 1000),  # units more frequent than this are thinned out
         min_n=3,
         max_n=5,
         bucket=100_000,

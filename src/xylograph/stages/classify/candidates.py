@@ -36,7 +36,7 @@ def _neural(models: list[str], config: ClassifyConfig, eligible: bool) -> list[C
 def candidates_of(config: ClassifyConfig) -> list[Candidate]:
     """The baselines first and a blend last, since it needs the others."""
     asked: list[str] = list(config.model)
-    short_list = ["textcnn"]
+    short_list = ["bert" if config.encoder and not config.embedding else "textcnn"]
     named = [model for model in asked if model in PRESETS]
     blends = not asked or "blend" in asked
     return [

@@ -14,7 +14,7 @@ from xylograph.core.corpus import Corpus
 from xylograph.core.progress import log
 from xylograph.core.script import Script
 from xylograph.core.textfile import read_json, write_json
-from xylograph.models.calibration import best_scale, calibrate
+from xylograph.models.calibration import best_scale, calibrate, macro_f1
 from xylograph.models.classifier import Blend, Classifier, Majority
 from xylograph.models.linear import Linear
 from xylograph.models.loading import load_classifier
@@ -115,8 +115,14 @@ class Trials:
         neural, linear = trials[self.config.all_seeds.index(seed)], self.done["linear"][0]
         members = load_classifier(neural.folder / "model"), load_classifier(linear.folder / "model")
         scores = neural.array("dev"), linear.array("dev")
-        blends = (Blend(*members, weight) for weight in BLEND_WEIGHTS)
-        blend = min(blends, key=lambda blend: best_scale(blend.mix(*scores), self.dev_labels)[1])
+
+        def merit(blend: Blend) -> tuple[float, float]:
+            """Judged as models are ranked. The weight of least loss favours the large classes."""
+            mixed = blend.mix(*scores)
+            guesses = calibrate(mixed, self.dev_labels, self.splits.shares)(mixed).argmax(1)
+            return macro_f1(self.dev_labels, guesses), -best_scale(mixed, self.dev_labels)[1]
+
+        blend = max((Blend(*members, weight) for weight in BLEND_WEIGHTS), key=merit)
         return blend, {"chosen": {"neural": neural.candidate.name, "neural_weight": blend.neural_weight}}
 
     def _fit(self, candidate: Candidate, seed: int) -> Fitted:

@@ -22,7 +22,7 @@ MASK_SHARE = 0.15
 SMOOTHING = 0.1
 # The rate of every part that starts from nothing.
 FRESH_RATE = 2e-3
-EPOCHS, MAX_EPOCHS, MIN_STEPS = 5, 40, 200
+ENCODER_EPOCHS, TABLE_EPOCHS, MAX_EPOCHS, MIN_STEPS = 3, 6, 40, 200
 
 
 def default_rate(start: Start) -> float:
@@ -65,12 +65,13 @@ def train_neural(
     optimizer = adamw(
         [
             (network.embedder.parameters(), rate),
-            (above, min(FRESH_RATE, 10 * rate) if start.spec.config else rate),
+            (above, min(FRESH_RATE, 5 * rate) if start.spec.config else rate),
         ]
     )
     # A small set needs more epochs to get enough steps, and more of them before it is judged to have stalled.
-    stretch = max(MIN_STEPS / (EPOCHS * math.ceil(len(ids) / config.batch)), 1)
-    epochs = config.epochs or min(round(EPOCHS * stretch), MAX_EPOCHS)
+    usual = ENCODER_EPOCHS if start.spec.config else TABLE_EPOCHS
+    stretch = max(MIN_STEPS / (usual * math.ceil(len(ids) / config.batch)), 1)
+    epochs = config.epochs or min(round(usual * stretch), MAX_EPOCHS)
     plan = Plan(
         f"{candidate.name}, seed {seed}", epochs, config.batch, round(config.patience * min(stretch, 4))
     )

@@ -11,7 +11,7 @@ import lxml.html
 import lxml.html.defs
 from lxml import etree
 from lxml.cssselect import CSSSelector
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
 from xylograph.core.textfile import guess_encoding
 from xylograph.stages.crawlers.formats.markup import block_text
@@ -20,6 +20,7 @@ BLOCKS = {*lxml.html.defs.block_tags, "body", "br", "article", "aside", "details
 BLOCKS |= {"footer", "header", "main", "nav", "section", "summary"}
 BLOCKS -= {"ins", "del"}
 HIDDEN = {"head", "script", "style", "noscript", "template", "svg", "button", "select", "iframe", "rt", "rp"}
+_HEAD_TAGS = {"title", "meta", "link", "base", "script", "style", "noscript", "template"}
 _PARSER = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
 # What survives trafilatura: it deletes the characters that this Python's Unicode tables lack.
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -35,8 +36,8 @@ def page_kind(content_type: str, body: bytes) -> Literal["html", "xml"] | None:
 
 
 def _decode(body: bytes, content_type: str, encoding: str | None) -> tuple[str, str]:
-    declared = f"text/html; charset={encoding}" if encoding else content_type
-    return html_to_unicode(declared, body, auto_detect_fun=guess_encoding)
+    named = encoding or http_content_type_encoding(content_type) or html_body_declared_encoding(body)
+    return html_to_unicode(f"text/html; charset={named or guess_encoding(body)}", body)
 
 
 def is_damaged(body: bytes, content_type: str, encoding: str | None) -> bool:
@@ -51,7 +52,15 @@ def parse_page(body: bytes, content_type: str = "", encoding: str | None = None)
     tree = (
         etree.fromstring(_decode(body, content_type, encoding)[1].encode(), _PARSER) if body.strip() else None
     )
-    return lxml.html.Element("html") if tree is None else tree
+    if tree is None:
+        return lxml.html.Element("html")
+    # Where a page leaves out <body>, libxml2 takes newer elements such as <article> for part of the head.
+    if strays := [child for child in tree.iterfind("head/*") if child.tag not in _HEAD_TAGS]:
+        content = tree.find("body")
+        content = etree.SubElement(tree, "body") if content is None else content
+        strays[-1].tail, content.text = (strays[-1].tail or "") + (content.text or ""), None
+        content[:0] = strays
+    return tree
 
 
 @cache
