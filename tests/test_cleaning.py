@@ -112,3 +112,10 @@ def test_a_corpus_opens_with_datasets_and_has_a_card(tmp_path, monkeypatch):
     assert (list(rows["text"]), list(rows["licence"])) == ([text], ["CC0"])
     card = (tmp_path / "out/README.md").read_text()
     assert "| CC0 | 1 |" in card and str(tmp_path) not in card
+
+
+def test_a_formula_that_a_test_set_shares_costs_a_canon_only_its_sentences(tmp_path):
+    formula, sentences = tibetan("formula", 8), [tibetan(seed, 9) + " " for seed in range(60)]
+    book = "".join(f"{formula} " + "".join(sentences[start : start + 6]) for start in range(0, 60, 6))
+    clean(tmp_path, {"a": book}, exclude=write(tmp_path / "test.txt", formula))
+    assert documents(tmp_path / "out")[0].text.replace("\n", "") == "".join(sentences)

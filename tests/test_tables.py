@@ -111,3 +111,8 @@ def test_csv_keeps_every_character(tmp_path_factory, texts):
 def test_bad_rows_name_the_file_and_line(tmp_path, name, content, message):
     with pytest.raises(UserError, match=f"{name}.*{message}"):
         read(tmp_path / name, content)
+
+
+@pytest.mark.parametrize("typed", ["Sport", " sport ", "sport.", "ｓｐｏｒｔ"])
+def test_a_label_typed_another_way_is_the_same_class(tmp_path, typed):
+    assert read(tmp_path / "a.tsv", delimited([*ROWS, (typed, "ཀ་ཁ")]))[-1] == ("sport", "ཀ་ཁ")

@@ -156,13 +156,17 @@ def _whole_text(row: Row, text: int, width: int, table: Table) -> str:
     )
 
 
+def _label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def _merge_spellings(examples: list[Example], name: str) -> list[Example]:
-    """Labels that differ only in letter case are one class, spelled as most rows spell it."""
+    """Labels that differ only in case, width or a final stop are one class, spelled as most rows spell it."""
     usual: dict[str, str] = {}
     for label, _ in Counter(example.label for example in examples).most_common():
-        if len(label) > 2 and usual.setdefault(label.casefold(), label) != label:
-            log.info("%s: the label %r is read as %r", name, label, usual[label.casefold()])
-    return [Example(each.text, usual.get(each.label.casefold(), each.label), each.line) for each in examples]
+        if len(label) > 2 and usual.setdefault(_label_key(label), label) != label:
+            log.info("%s: the label %r is read as %r", name, label, usual[_label_key(label)])
+    return [Example(each.text, usual.get(_label_key(each.label), each.label), each.line) for each in examples]
 
 
 def table_examples(table: Table, settings: TableSettings, script: Script | None) -> list[Example]:
@@ -206,12 +210,12 @@ def read_examples(
 
 
 def respell_labels(examples: list[Example], classes: list[str]) -> list[Example]:
-    """Spell labels as `classes` does, where only letter case differs."""
-    spelling = {label.casefold(): label for label in classes if len(label) > 2}
+    """Spell labels as `classes` does, where `_label_key` finds them alike."""
+    spelling = {_label_key(label): label for label in classes if len(label) > 2}
     return [
         each
         if each.label in classes
-        else Example(each.text, spelling.get(each.label.casefold(), each.label), each.line)
+        else Example(each.text, spelling.get(_label_key(each.label), each.label), each.line)
         for each in examples
     ]
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from xylograph.core.errors import UserError
 from xylograph.models.device import attention_kernel, best_device
+from xylograph.models.vocabulary import id_of
 
 TABLE_WIDTH = 128
 TABLE_SCALE = 0.1
@@ -77,7 +78,7 @@ class Start:
 
 
 def table_start(tokenizer: Tokenizer, vectors: np.ndarray | None = None) -> Start:
-    pad, mask, separator = map(tokenizer.token_to_id, ("[PAD]", "[MASK]", "[SEP]"))
+    pad, mask, separator = (id_of(tokenizer, token) for token in ("[PAD]", "[MASK]", "[SEP]"))
     width = TABLE_WIDTH if vectors is None else vectors.shape[1]
     spec = EmbedderSpec(width, TABLE_WINDOW, [], [separator], pad, mask, tokenizer.get_vocab_size())
     return Start(tokenizer, spec, None if vectors is None else {"weight": torch.from_numpy(vectors)})

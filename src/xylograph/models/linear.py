@@ -41,7 +41,8 @@ class Linear(Classifier):
         self.weights = self.intercepts = np.zeros(0, np.float32)
 
     def _spelled(self, texts: Sequence[str]) -> list[str]:
-        return [" ".join(self.script.units(text)) for text in texts]
+        # Padded, or a set of single letters would have no character n-grams at all.
+        return [" ".join(self.script.units(text)).ljust(2) for text in texts]
 
     def _features(self, texts: Sequence[str]) -> sparse.csr_matrix:
         spelled = self._spelled(texts)
@@ -55,20 +56,18 @@ class Linear(Classifier):
         features = sparse.hstack(
             [vectorizer.fit_transform(spelled) for vectorizer in self.vectorizers], "csr"
         )
-        dev, fits = self._features(dev_texts), []
+        dev, least = self._features(dev_texts), np.inf
         for cost in COSTS:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 svm = LinearSVC(C=cost, tol=1e-2, random_state=0).fit(features, labels)
             sides = np.array([[-0.5], [0.5]]) if len(self.classes) == 2 else np.ones((1, 1))
             weights, intercepts = (sides * svm.coef_).T, sides[:, 0] * svm.intercept_
             loss = best_scale(dev @ weights + intercepts, dev_labels)[1]
-            fits = [min([*fits, (loss, cost, weights, intercepts)], key=lambda fit: fit[0])]
-        _, cost, weights, intercepts = fits[0]
-        self.weights, self.intercepts = (
-            np.ascontiguousarray(weights, np.float32),
-            intercepts.astype(np.float32),
-        )
-        return cost
+            if loss < least:
+                least, chosen = loss, cost
+                self.weights = np.ascontiguousarray(weights, np.float32)
+                self.intercepts = intercepts.astype(np.float32)
+        return chosen
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         return self._features(texts) @ self.weights + self.intercepts

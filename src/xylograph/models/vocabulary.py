@@ -155,6 +155,13 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path, max_length: int | None = 
     write_json(folder / "tokenizer_config.json", config)
 
 
+def id_of(tokenizer: Tokenizer, token: str) -> int:
+    """For a token that every tokenizer of ours has."""
+    number = tokenizer.token_to_id(token)
+    assert number is not None, token
+    return number
+
+
 def load_tokenizer(folder: Path) -> Tokenizer:
     path = folder / "tokenizer.json"
     if not path.is_file():

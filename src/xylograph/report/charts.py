@@ -16,6 +16,7 @@ def line_chart(lines: Mapping[str, Sequence[Sequence[float]]], x_label: str, y_l
         style = ["-", "--", ":"][number // 10 % 3]
         axes.plot(*zip(*points, strict=True), linestyle=style, marker="o", markersize=2.5, label=name)
     axes.set(xlabel=x_label, ylabel=y_label)
+    axes.locator_params(axis="x", integer=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, fontsize="small" if len(lines) < 8 else "xx-small", ncols=1 + len(lines) // 10)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from xylograph.models.presets import PRESETS
+from xylograph.models.presets import PRESETS, Embedding
 from xylograph.stages.classify.config import ClassifyConfig
 
 BASELINES = ("majority", "linear")
@@ -24,8 +24,9 @@ class Candidate(NamedTuple):
 
 
 def _neural(models: list[str], config: ClassifyConfig, eligible: bool) -> list[Candidate]:
-    best_at_hand = "bert" if config.encoder else "fasttext" if config.corpus or config.vectors else "random"
-    embeddings = list(dict.fromkeys(config.embedding)) or [best_at_hand]
+    has_text = config.corpus or config.vectors
+    best_at_hand: Embedding = "bert" if config.encoder else "fasttext" if has_text else "random"
+    embeddings = list(dict.fromkeys(config.embedding or [best_at_hand]))
     return [
         Candidate(model, embedding, eligible)
         for model in dict.fromkeys(models)

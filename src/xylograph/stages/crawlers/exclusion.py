@@ -14,8 +14,10 @@ from xylograph.core.script import Script
 from xylograph.core.tables import parse_table, read_sheets
 from xylograph.core.textfile import decode, split_lines
 
-# A passage is a line. A longer line than this is cut at sentence ends, so that a book is not lost with it.
-PASSAGE_UNITS = 200
+# A passage is a line, or a sentence of a longer line than this: canons repeat a test set's formulae on every
+# page, and must not be lost with them. Text without marks is cut by length.
+LINE_UNITS = 200
+SENTENCE_UNITS = 50
 
 
 def _items(name: str, data: bytes) -> list[str]:
@@ -36,6 +38,7 @@ def _items(name: str, data: bytes) -> list[str]:
 class Exclusion:
     def __init__(self, sources: Sequence[str], script: Script) -> None:
         self.script = script
+        self.sentence_marks = set(script.profile.sentence_marks)
         items = []
         for source in sources:
             texts = (text for member in source_members(source) for text in _items(member.name, member.read()))
@@ -48,13 +51,10 @@ class Exclusion:
     def _passages(self, line: str) -> Iterator[str]:
         starts = self.script.piece_starts(line)
         cuts, size = [0], 0
-        if len(starts) > PASSAGE_UNITS:
+        if len(starts) > LINE_UNITS:
             for start, following in pairwise(starts):
                 size += 1
-                ends_sentence = any(
-                    mark in line[start:following] for mark in self.script.profile.sentence_marks
-                )
-                if size >= (PASSAGE_UNITS // 2 if ends_sentence else PASSAGE_UNITS):
+                if size >= SENTENCE_UNITS or not self.sentence_marks.isdisjoint(line[start:following]):
                     cuts.append(following)
                     size = 0
         return (line[start:end] for start, end in pairwise([*cuts, len(line)]))
@@ -68,7 +68,8 @@ class Exclusion:
         lines = text.split("\n")
         if not covered.any() and not (self.overlap.short and any(map(self._is_short_item, lines))):
             return text, []
-        kept, removed, position = [], [], 0
+        kept: list[str] = []
+        removed, position = [], 0
         for line in lines:
             parts = [""]
             for passage in self._passages(line):

@@ -43,7 +43,7 @@ class PretrainConfig(Settings):
     length: int | None = Field(default=None, ge=16, le=4096)
     """Tokens in a row. By default 64, and 128 for base."""
     batch: int = Field(default=64, ge=1)
-    """Rows in a step, over all ranks."""
+    """Rows in a step over all ranks, rounded up to divide among them."""
     rate: float | None = Field(default=None, gt=0)
     """The peak learning rate. By default, one that suits the size."""
     topic: float = Field(default=3, ge=0)
@@ -61,10 +61,7 @@ class PretrainConfig(Settings):
     def _consistent(self) -> Self:
         if self.steps and self.minutes:
             raise ValueError("steps and minutes are both given. Keep one.")
-        if self.batch % self.ranks:
-            raise ValueError(
-                f"a batch of {self.batch} does not divide among {self.ranks} ranks. Change --batch."
-            )
+        self.batch += -self.batch % self.ranks
         return self
 
     @property

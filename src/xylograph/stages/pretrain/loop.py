@@ -16,7 +16,7 @@ from xylograph.core.textfile import write_json
 from xylograph.core.worker import serve
 from xylograph.models import bert
 from xylograph.models.optim import adamw, set_rate
-from xylograph.models.vocabulary import load_tokenizer
+from xylograph.models.vocabulary import id_of, load_tokenizer
 from xylograph.stages.pretrain.config import PretrainConfig
 from xylograph.stages.pretrain.engine import join_ranks, load_checkpoint, save_checkpoint, start_engine
 from xylograph.stages.pretrain.objective import MARGIN, Masked, Masker, Objective
@@ -46,7 +46,7 @@ class Run:
         self.stream = Stream(work, config.row_length - 2, config.weights, config.seed)
         torch.manual_seed(config.seed)
         self.model = bert.new_bert(
-            config.size, tokenizer.get_vocab_size(), config.row_length, tokenizer.token_to_id("[PAD]")
+            config.size, tokenizer.get_vocab_size(), config.row_length, id_of(tokenizer, "[PAD]")
         )
         counts = torch.from_numpy(self.stream.counts).float()
         bert.start_locally(self.model, counts)

@@ -10,6 +10,7 @@ from torch.nn import functional
 from transformers import BertForMaskedLM
 
 from xylograph.models.device import training_precision
+from xylograph.models.vocabulary import id_of
 
 # Tokens on either side of a row that its topic is taken from, and the size of the phrases that predict it.
 MARGIN = 96
@@ -24,9 +25,7 @@ class Masked(NamedTuple):
 
 class Masker:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.cls, self.sep, self.mask = (
-            tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]", "[MASK]")
-        )
+        self.cls, self.sep, self.mask = (id_of(tokenizer, token) for token in ("[CLS]", "[SEP]", "[MASK]"))
         self.vocab_size = tokenizer.get_vocab_size()
 
     def __call__(self, rows: np.ndarray, share: float, random: np.random.Generator) -> Masked:

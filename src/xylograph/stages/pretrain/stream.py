@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.textfile import read_json, write_json
-from xylograph.models.vocabulary import TextEncoder
+from xylograph.models.vocabulary import TextEncoder, id_of
 
 MIN_TOKENS = 1000
 HELD_OUT_ONE_IN = 50
@@ -26,7 +26,7 @@ class _Index:
 
 def write_stream(corpus: Corpus, encode: TextEncoder, folder: Path, length: int) -> None:
     """Documents follow each other with [SEP] between them. Whole documents are held out."""
-    separator = np.int32(encode.tokenizer.token_to_id("[SEP]"))
+    separator = np.int32(id_of(encode.tokenizer, "[SEP]"))
     counts = np.zeros(encode.tokenizer.get_vocab_size(), np.int64)
     stretches: list[tuple[str, int, int]] = []
     trained = held = 0

@@ -23,8 +23,8 @@ def _fit(tokenizer: Tokenizer, corpus: Corpus, script: Script) -> tuple[int, int
     uses = np.zeros(tokenizer.get_vocab_size(), np.int64)
     for text in corpus.texts():
         np.add.at(uses, encode(text), 1)
-    in_bytes = uses[[tokenizer.token_to_id(byte) for byte in vocabulary.BYTES]].sum()
-    return int(uses.sum()), int(in_bytes), int(uses[tokenizer.token_to_id("[UNK]")])
+    in_bytes = uses[[vocabulary.id_of(tokenizer, byte) for byte in vocabulary.BYTES]].sum()
+    return int(uses.sum()), int(in_bytes), int(uses[vocabulary.id_of(tokenizer, "[UNK]")])
 
 
 def run(config: TokenizeConfig) -> dict[str, Any]:

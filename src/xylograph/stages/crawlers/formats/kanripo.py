@@ -74,7 +74,8 @@ class KanripoReader:
         body = "\n".join(line for line in raw if not _METADATA.match(line))
         # Another edition's page and column marks stand anywhere. A line of them alone is no blank line.
         body = re.sub(r"(?m)^(?:<md:[^>]*>|¶)+ *\n|<md:[^>]*>|¶", "", body + "\n")
-        lines, repeats = [], 0
+        lines: list[str] = []
+        repeats = 0
         for page in re.split(r"<pb:[^>]*> *\n?", body):
             plain = "".join(page.split())
             key = xxh3_128_digest(plain.encode())
