@@ -22,6 +22,7 @@ def _compiles(pattern: str) -> str:
 def _selects(selector: str) -> str:
     from cssselect import HTMLTranslator, SelectorError
 
+    selector = selector.replace("\xa0", " ")  # as pasted from a web page
     try:
         HTMLTranslator().css_to_xpath(selector)
     except SelectorError as error:
