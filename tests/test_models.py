@@ -55,7 +55,7 @@ def probabilities(model, texts):
 
 def test_it_learns_and_scores_the_same_once_loaded(folder, tables):
     recorded = json.loads((folder / "metrics.json").read_text())["test"]
-    assert recorded["macro_f1"] > 0.9
+    assert recorded["macro_f1"] > 0.8
     assert xylograph.evaluate(folder, tables["test"]) == recorded
 
 

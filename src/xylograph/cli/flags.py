@@ -1,6 +1,5 @@
 """Turns a stage's settings into its flags, so that each recipe key is also a flag."""
 
-import json
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from cyclopts import Parameter
@@ -8,6 +7,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic_core import PydanticUndefined
 
 from xylograph.core.recipe import Settings
+from xylograph.core.textfile import json_line
 
 
 def _choices(annotation: Any) -> list[str]:
@@ -41,4 +41,4 @@ def given(flags: BaseModel | None) -> dict[str, Any]:
 
 
 def show(result: Any) -> None:
-    print(json.dumps(result, ensure_ascii=False))
+    print(json_line(result))

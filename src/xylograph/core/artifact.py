@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -138,7 +139,7 @@ class Artifact:
             if stale.resolve().is_relative_to(self.folder.resolve()):
                 stale.unlink(missing_ok=True)
                 with suppress(OSError):
-                    stale.parent.rmdir()
+                    os.removedirs(stale.parent)  # as far up as they are empty
         for name in files:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(self.folder / name)

@@ -68,6 +68,13 @@ def json_objects(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[st
         yield number, value
 
 
+def json_line(value: Any) -> str:
+    """JSON lets three line separators stand bare, and some readers would end the line at them."""
+    return re.sub(
+        "[\x85\u2028\u2029]", lambda sign: json.dumps(sign[0])[1:-1], json.dumps(value, ensure_ascii=False)
+    )
+
+
 def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
 

@@ -1,11 +1,11 @@
 """The ledger: every document seen is kept, or dropped under one reason."""
 
-import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, TextIO
 
 from xylograph.core.corpus import Document
+from xylograph.core.textfile import json_line
 
 REASONS = {
     "kept": "In the corpus.",
@@ -87,7 +87,7 @@ class Ledger:
         self.outcomes[outcome] += 1
         self._sample(outcome, id, detail, text)
         row = {"id": id, "source": source, "outcome": outcome, "detail": detail}
-        self.file.write(json.dumps(row, ensure_ascii=False) + "\n")
+        self.file.write(json_line(row) + "\n")
 
     def keep(self, document: Document, units: int) -> None:
         self._write(document.id, document.source, "kept", "", document.text)

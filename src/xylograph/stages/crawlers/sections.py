@@ -1,6 +1,5 @@
 """A corpus's sections as a labelled set, which is how TNCC was made."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Literal
 
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
+from xylograph.core.textfile import json_line
 
 MAX_CELL = 32_767
 MAX_ROWS = 1_048_575
@@ -57,5 +57,5 @@ def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_s
         _write_workbook(rows, target)
     else:
         with target.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+            file.writelines(json_line(row) + "\n" for row in rows)
     return sizes
