@@ -119,3 +119,11 @@ def test_a_formula_that_a_test_set_shares_costs_a_canon_only_its_sentences(tmp_p
     book = "".join(f"{formula} " + "".join(sentences[start : start + 6]) for start in range(0, 60, 6))
     clean(tmp_path, {"a": book}, exclude=write(tmp_path / "test.txt", formula))
     assert documents(tmp_path / "out")[0].text.replace("\n", "") == "".join(sentences)
+
+
+def test_datasets_gives_a_rebuilt_corpus_and_not_its_cached_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    for text in (tibetan(0), tibetan(1)):
+        clean(tmp_path, {"a": text})
+        rows = datasets.load_dataset(str(tmp_path / "out"), cache_dir=str(tmp_path / "hf"))["train"]
+        assert list(rows["text"]) == [text]

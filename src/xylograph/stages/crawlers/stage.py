@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from xylograph.core.artifact import Artifact, claim, digest_of
-from xylograph.core.corpus import Document, write_documents
+from xylograph.core.artifact import Artifact, claim, digest, digest_of
+from xylograph.core.corpus import DATA, Document, write_documents
 from xylograph.core.errors import UserError
 from xylograph.core.profile import load_profile
 from xylograph.core.progress import log
@@ -91,7 +91,7 @@ class _Job:
             "trims": TRIMS,
         }
         write_page("corpus.html", draft / "report.html", **facts)
-        write_page("corpus-card.md", draft / "README.md", **facts)
+        write_page("corpus-card.md", draft / "README.md", data_hash=digest([draft / DATA]), **facts)
         artifact.finish()
         for reason in WORTH_A_WARNING:
             if count := ledger.outcomes[reason]:
