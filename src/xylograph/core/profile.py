@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
+from xylograph.core.artifact import digest_of
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.recipe import Settings, resolve
 from xylograph.core.textfile import read_text, split_lines
@@ -47,6 +48,9 @@ class Profile(Settings):
     transliteration: Literal["wylie"] | None = None
     direction: Literal["ltr", "rtl"] = "ltr"
     fonts: list[Annotated[str, StringConstraints(pattern=r"^[\w .-]+$")]] = Field(default=[])
+
+    def digest(self) -> str:
+        return digest_of(self.model_dump())
 
 
 def load_profile(language: str) -> Profile:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Splits:
         number = {label: place for place, label in enumerate(self.classes)}
         return np.array([number.get(example.label, UNKNOWN) for example in self.examples[split]])
 
-    @property
+    @cached_property
     def shares(self) -> np.ndarray:
         return np.bincount(self.numbers("train")) / len(self.examples["train"])
 
@@ -64,7 +65,8 @@ def _listed(labels: list[str]) -> str:
     return ", ".join(map(repr, labels[:8])) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
 
 
-def _oddities(examples: dict[str, list[Example]], sizes: Counter[str], script: Script) -> list[str]:
+def _oddities(examples: dict[str, list[Example]], script: Script) -> list[str]:
+    sizes = Counter(example.label for example in examples["train"])
     notes = []
     if single := [label for label, size in sizes.items() if size == 1]:
         notes.append(f"Classes with one training example can hardly be learnt: {_listed(single)}.")
@@ -114,5 +116,4 @@ def read_splits(config: ClassifyConfig, script: Script) -> Splits:
         notes.append(f"No dev set was given, so {len(examples['dev'])} training rows were set aside as one.")
     if config.test:
         examples["test"] = respell_labels(read_examples(config.test, config, script), classes)
-    sizes = Counter(example.label for example in examples["train"])
-    return Splits(examples, classes, notes + _oddities(examples, sizes, script))
+    return Splits(examples, classes, notes + _oddities(examples, script))

@@ -65,16 +65,16 @@ def _blind_spot(trials: Trials) -> list[str]:
     )
 
 
-def _keep(trial: Trial, folder: Path) -> None:
+def _keep(trial: Trial, metrics: dict[str, Any], folder: Path) -> None:
     shutil.copytree(trial.folder / "model", folder / "model", dirs_exist_ok=True)
-    write_json(folder / "metrics.json", trial.metrics)
+    write_json(folder / "metrics.json", metrics)
 
 
 def _compare(
     config: ClassifyConfig, script: Script, splits: Splits, corpus: Corpus | None, artifact: Artifact
 ) -> None:
     leakage, unseen = _leakage(splits, corpus, script)
-    trials = Trials(config, script, splits, unseen, artifact.scratch)
+    trials = Trials(config, script, splits, corpus, unseen, artifact.scratch)
     candidates = candidates_of(config)
     embeddings = {candidate.embedding for candidate in candidates}
     # What the user named is opened first, so that a mistake in it costs no training.
@@ -88,9 +88,9 @@ def _compare(
     eligible = [trials.done[candidate.name] for candidate in candidates if candidate.eligible]
     best = max(max(eligible, key=mean_on_dev), key=lambda trial: mean_on_dev([trial]))
     kept = [trial for group in eligible for trial in group]
-    for trial in kept if len(kept) > 1 else []:
-        _keep(trial, artifact.draft / trial.folder.relative_to(artifact.scratch))
-    _keep(best, artifact.draft)
+    if len(kept) > 1:
+        for trial in kept:
+            _keep(trial, trial.metrics, artifact.draft / trial.folder.relative_to(artifact.scratch))
     metrics = {
         **best.metrics,
         "sizes": {split: len(examples) for split, examples in splits.examples.items()},
@@ -98,7 +98,7 @@ def _compare(
         "leakage": leakage,
         "comparison": [comparison_row(group) for group in trials.done.values()],
     }
-    write_json(artifact.draft / "metrics.json", metrics)
+    _keep(best, metrics, artifact.draft)
     first_seeds = [group[0] for group in trials.done.values()]
     write_report(artifact.draft / "report.html", script.profile, splits, best, first_seeds, metrics)
 
@@ -110,7 +110,7 @@ def run(config: ClassifyConfig) -> dict[str, Any]:
     inputs = {
         split: digest_of([astuple(each) for each in examples]) for split, examples in splits.examples.items()
     }
-    inputs["profile"] = digest_of(script.profile.model_dump())
+    inputs["profile"] = script.profile.digest()
     if corpus:
         inputs["corpus"] = corpus.digest()
     if config.vectors:

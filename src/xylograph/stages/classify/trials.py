@@ -48,16 +48,21 @@ def mean_on_dev(trials: list[Trial]) -> tuple[float, float]:
 
 class Trials:
     def __init__(
-        self, config: ClassifyConfig, script: Script, splits: Splits, unseen: np.ndarray, folder: Path
+        self,
+        config: ClassifyConfig,
+        script: Script,
+        splits: Splits,
+        corpus: Corpus | None,
+        unseen: np.ndarray,
+        folder: Path,
     ) -> None:
         """`unseen` marks the scored items that neither training nor pretraining has."""
-        self.config, self.script, self.splits, self.unseen, self.folder = (
-            config,
-            script,
-            splits,
-            unseen,
-            folder,
-        )
+        self.config = config
+        self.script = script
+        self.splits = splits
+        self.corpus = corpus
+        self.unseen = unseen
+        self.folder = folder
         self.dev_labels = splits.numbers("dev")
         self.starts: dict[str, Start] = {}
         self.done: dict[str, list[Trial]] = {}
@@ -77,8 +82,7 @@ class Trials:
             return embedders.table_start(unit_tokenizer(count_units(texts, script), script))
         if config.vectors:
             return vectors.published_start(config.vectors, texts, script)
-        corpus = Corpus(config.corpus, script, config.encoding) if config.corpus else None
-        return vectors.trained_start(lambda: chain(corpus.texts() if corpus else [], texts), script)
+        return vectors.trained_start(lambda: chain(self.corpus.texts() if self.corpus else [], texts), script)
 
     def _linear(self) -> Fitted:
         model, splits = Linear(self.script, self.splits.classes), self.splits

@@ -52,7 +52,7 @@ class _Job:
         self.inputs = {
             f"file {number}": source_digest(path, config.contact) for number, path in enumerate(paths)
         }
-        self.inputs["profile"] = digest_of(self.script.profile.model_dump())
+        self.inputs["profile"] = self.script.profile.digest()
         if config.refresh and any(path.startswith(HUB) for path in paths):
             self.inputs["refreshed"] = uuid4().hex
         self.exclusion = Exclusion(config.exclude, self.script)

@@ -69,6 +69,11 @@ class PretrainConfig(Settings):
         return self.length or DEFAULTS[self.size][0]
 
     @property
+    def row_width(self) -> int:
+        """Tokens of text in a row, without [CLS] and [SEP]."""
+        return self.row_length - 2
+
+    @property
     def peak_rate(self) -> float:
         return self.rate or DEFAULTS[self.size][1]
 

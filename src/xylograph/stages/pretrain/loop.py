@@ -43,7 +43,7 @@ class Run:
         self.rank = distributed.get_rank()
         tokenizer = load_tokenizer(draft / "model")
         self.masker = Masker(tokenizer)
-        self.stream = Stream(work, config.row_length - 2, config.weights, config.seed)
+        self.stream = Stream(work, config.row_width, config.weights, config.seed)
         torch.manual_seed(config.seed)
         self.model = bert.new_bert(
             config.size, tokenizer.get_vocab_size(), config.row_length, id_of(tokenizer, "[PAD]")

@@ -8,7 +8,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from xylograph.core.artifact import Artifact, claim, digest, digest_of, require_finished
+from xylograph.core.artifact import Artifact, claim, digest, require_finished
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.profile import load_profile
@@ -43,7 +43,7 @@ def _prepare(
     try:
         vocabulary.save_tokenizer(tokenizer, artifact.draft / "model", config.row_length)
         write_stream(corpus, vocabulary.TextEncoder(tokenizer, script), artifact.scratch, config.row_length)
-        Stream(artifact.scratch, config.row_length - 2, config.weights, config.seed)  # checks the weights
+        Stream(artifact.scratch, config.row_width, config.weights, config.seed)  # checks the weights
     except UserError:
         shutil.rmtree(artifact.draft)
         shutil.rmtree(artifact.scratch)
@@ -65,7 +65,7 @@ def _train(config: PretrainConfig, artifact: Artifact) -> None:
 def run(config: PretrainConfig) -> dict[str, Any]:
     script = Script(load_profile(config.language))
     corpus = Corpus(config.corpus, script, config.encoding)
-    inputs = {"corpus": corpus.digest(), "profile": digest_of(script.profile.model_dump())}
+    inputs = {"corpus": corpus.digest(), "profile": script.profile.digest()}
     tokenizer = None
     if config.tokenizer:
         tokenizer = _given_tokenizer(Path(config.tokenizer), script)

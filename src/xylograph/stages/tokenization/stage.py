@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from xylograph.core.artifact import claim, digest_of
+from xylograph.core.artifact import claim
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.profile import load_profile
@@ -31,7 +31,7 @@ def run(config: TokenizeConfig) -> dict[str, Any]:
     script = Script(load_profile(config.language))
     corpus = Corpus(config.corpus, script, config.encoding)
     with claim(config.out, "tokenizer") as artifact:
-        inputs = {"corpus": corpus.digest(), "profile": digest_of(script.profile.model_dump())}
+        inputs = {"corpus": corpus.digest(), "profile": script.profile.digest()}
         if not artifact.is_current(config.model_dump(), inputs):
             counts = vocabulary.count_units(corpus.texts(), script)
             units = counts.total()
