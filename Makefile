@@ -8,7 +8,7 @@ ifneq ($(wildcard ../shared/data),)
 export XYLOGRAPH_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: install crawl tokenize pretrain classify test
+.PHONY: install crawl tokenize pretrain classify label starter test
 .NOTPARALLEL:
 
 install: .venv/installed
@@ -30,6 +30,17 @@ pretrain: tokenize
 
 classify: install
 	$(BIN)/xylograph classify "classify/$(NAME).toml" --out "runs/$(NAME)/classify"
+
+# A language has a folder of recipes. RECIPE picks one of them; by default all run, in order.
+RECIPE ?= *
+label: install
+	@set -e; for recipe in $(or $(wildcard label/$(NAME).toml),label/$(NAME)/$(RECIPE).toml); do \
+	  out="runs/$(NAME)/label"; [ "$$recipe" = "label/$(NAME).toml" ] || out="$$out/$$(basename "$$recipe" .toml)"; \
+	  echo $(BIN)/xylograph label "$$recipe" --out "$$out"; $(BIN)/xylograph label "$$recipe" --out "$$out"; \
+	done
+
+starter:
+	$(MAKE) crawl label NAME=starter
 
 test: install
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 import shutil
+from functools import cache
 
 import pytest
+import toy
 from hypothesis import settings
 from loopback import Site
 from samples import labelled, write, write_rows
@@ -66,3 +68,30 @@ def browser():
         pytest.skip("install Chromium to test the reports")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture(scope="session")
+def annotated(tmp_path_factory):
+    """Files of word/tag lines, by language and split."""
+    folder, sizes = tmp_path_factory.mktemp("annotated"), {"train": 200, "dev": 30, "test": 30}
+    return {
+        language: {
+            split: write(folder / f"{language}-{split}.txt", toy.tagged(toy.sentences(language, split, size)))
+            for split, size in sizes.items()
+        }
+        for language in ("lzh", "bo")
+    }
+
+
+@pytest.fixture(scope="session")
+def crf(tmp_path_factory, annotated):
+    """The folder of a CRF for a language and a task, trained when it is first asked for."""
+
+    @cache
+    def trained(language, task):
+        out = tmp_path_factory.mktemp(f"{language}-{task}")
+        entities = {"entities": "n.prop"} if language == "bo" else {}
+        xylograph.label(language=language, task=task, **annotated[language], **entities, model="crf", out=out)
+        return out
+
+    return trained

@@ -12,6 +12,7 @@ from xylograph.core.artifact import claim
 from xylograph.core.recipe import resolve
 from xylograph.stages.classify.config import ClassifyConfig
 from xylograph.stages.crawlers.config import CrawlConfig
+from xylograph.stages.label.config import LabelConfig
 from xylograph.stages.pretrain.config import PretrainConfig
 from xylograph.stages.tokenization.config import TokenizeConfig
 
@@ -20,6 +21,7 @@ FOLDERS = {
     "tokenization": TokenizeConfig,
     "pretrain": PretrainConfig,
     "classify": ClassifyConfig,
+    "label": LabelConfig,
 }
 
 
@@ -42,6 +44,7 @@ def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
         "crawl",
         "pretrain",
         "classify",
+        "label",
     ]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert json.loads((tmp_path / "runs/demo/crawl/metrics.json").read_text())["kept"] == 40
@@ -49,7 +52,7 @@ def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
     before = snapshot(tmp_path / "runs")
     assert (
         subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.count("is up to date")
-        == 4
+        == 5
     )
     after = snapshot(tmp_path / "runs")
     assert {path.suffix for path in after if after[path] != before.get(path)} <= {".sqlite"}
@@ -57,18 +60,18 @@ def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     "recipe",
-    [path for folder in FOLDERS for path in (ROOT / folder).glob("*.toml")],
-    ids=lambda path: f"{path.parent.name}/{path.stem}",
+    [path.relative_to(ROOT) for folder in FOLDERS for path in sorted((ROOT / folder).rglob("*.toml")) if "profiles" not in path.parts],
+    ids=str,
 )
 def test_shipped_recipes_are_valid(recipe):
-    assert resolve(FOLDERS[recipe.parent.name], recipe, {"out": "x"}).language in {"bo", "lzh"}
+    assert resolve(FOLDERS[recipe.parts[0]], ROOT / recipe, {"out": "x"}).language in {"bo", "lzh"}
 
 
 @pytest.mark.parametrize(
     "command",
     [
         [],
-        *([name] for name in ["crawl", "corpus", "tokenize", "pretrain", "classify", "predict", "evaluate"]),
+        *([name] for name in ["crawl", "corpus", "tokenize", "pretrain", "classify", "label", "predict", "evaluate"]),
     ],
 )
 def test_help_imports_no_heavy_library(command):

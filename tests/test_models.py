@@ -65,8 +65,8 @@ def test_it_is_json_and_safetensors_alone(folder):
 
 def test_padding_changes_nothing(model):
     texts = ["ཀ", *TEXTS[:5], "་".join(SYLLABLES[:25])]
-    alone = np.concatenate([model.model.scores([text]) for text in texts])
-    np.testing.assert_allclose(model.model.scores(texts), alone, atol=1e-4)
+    alone = np.concatenate([model.classifier.scores([text]) for text in texts])
+    np.testing.assert_allclose(model.classifier.scores(texts), alone, atol=1e-4)
 
 
 def test_spelling_changes_no_prediction_and_the_text_comes_back(model):
@@ -77,7 +77,7 @@ def test_spelling_changes_no_prediction_and_the_text_comes_back(model):
 
 def test_a_long_text_is_read_to_its_end(model):
     opening = "་".join(SYLLABLES[300:330] * 20) + "་"
-    scores = model.model.scores([opening + "་".join(words * 30) for words in TOPICS.values()])
+    scores = model.classifier.scores([opening + "་".join(words * 30) for words in TOPICS.values()])
     assert (scores - scores.mean(0)).argmax(1).tolist() == [0, 1, 2]
 
 
@@ -94,7 +94,7 @@ def test_a_line_of_100_000_characters(grid):
 
 
 def test_recomputed_chunks_give_the_same_gradients(grid, monkeypatch):
-    model = xylograph.load(grid / "bert/seed-0").model
+    model = xylograph.load(grid / "bert/seed-0").classifier
     ids, gradients = [model.encode("་".join(SYLLABLES[:300]))], []
     for tokens in (4096, 32):
         monkeypatch.setattr(network, "CHUNK_TOKENS", tokens)
@@ -105,10 +105,10 @@ def test_recomputed_chunks_give_the_same_gradients(grid, monkeypatch):
 
 
 def test_every_network_trains_in_bf16(model, monkeypatch):
-    if model.model.kind != "neural":
+    if model.classifier.kind != "neural":
         pytest.skip("no network")
     monkeypatch.setattr(device, "has_bf16", lambda kind: True)
-    ids, net = [model.model.encode(text) for text in TEXTS[:3]], model.model.network.eval()
+    ids, net = [model.classifier.encode(text) for text in TEXTS[:3]], model.classifier.network.eval()
     with torch.backends.mkldnn.flags(enabled=False), device.training_precision(torch.device("cpu")):
         logits = net(ids)
         logits.float().sum().backward()

@@ -1,4 +1,5 @@
 import pytest
+import toy
 from samples import labelled, tibetan, write, write_rows
 
 import xylograph
@@ -62,3 +63,17 @@ def test_corpus_report(tmp_path, visit):
     page = visit(tmp_path / "out/report.html")
     assert page.locator("h3").all_inner_texts() == ["kept", "duplicate", "other-script"]
     assert page.locator(".text").first.inner_text().startswith(MARKUP + tibetan(0)[:50])
+
+
+def test_labelling_report(tmp_path, annotated, visit):
+    odd = [("孔子問", "nr"), (MARKUP.replace(" ", "_"), "n"), ("天下也天下也天下也", "n")]
+    test = write(tmp_path / "test.txt", toy.tagged([*toy.sentences("lzh", "test", 5), odd]))
+    keys = {**annotated["lzh"], "test": test, "epochs": 2}
+    metrics = xylograph.label(language="lzh", task="pos", **keys, out=tmp_path / "out")
+    page = visit(tmp_path / "out/report.html")
+    assert page.locator("#comparison tr").count() == 5
+    assert f"{100 * metrics['test']['boundary_f1']:.1f}" in page.inner_text("#comparison .chosen")
+    assert "孔子問" in page.locator("#mistakes mark").all_inner_texts()
+    assert "孔子/nr · 問/v" in page.inner_text("#mistakes")
+    assert MARKUP.replace(" ", "_") in page.inner_text("#mistakes")
+    assert page.locator("img").count() == 3

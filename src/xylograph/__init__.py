@@ -9,7 +9,18 @@ from xylograph.core.errors import UserError
 if TYPE_CHECKING:
     from xylograph.inference.predictor import Predictor
 
-__all__ = ["UserError", "classify", "corpus", "crawl", "evaluate", "load", "pretrain", "sections", "tokenize"]
+__all__ = [
+    "UserError",
+    "classify",
+    "corpus",
+    "crawl",
+    "evaluate",
+    "label",
+    "load",
+    "pretrain",
+    "sections",
+    "tokenize",
+]
 
 
 def _run(stage: str, settings: str, recipe: str | Path | None, keys: dict[str, Any]) -> dict[str, Any]:
@@ -54,17 +65,24 @@ def classify(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
     return _run("classify", "ClassifyConfig", recipe, keys)
 
 
-def load(model: str | Path) -> "Predictor":
-    """Open a saved model: a run's folder, or the model folder in it."""
-    from xylograph.inference.predictor import Predictor
+def label(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Train and compare sequence labellers, and keep the best on dev."""
+    return _run("label", "LabelConfig", recipe, keys)
 
-    return Predictor(Path(model))
+
+def load(model: str | Path, **keys: Any) -> "Predictor":
+    """Open a run's folder, the model folder in it, or a Hub name. The keys are those of `predict`."""
+    from xylograph.core.recipe import resolve
+    from xylograph.inference.predictor import Predictor
+    from xylograph.inference.settings import PredictSettings
+
+    return Predictor(str(model), resolve(PredictSettings, None, keys))
 
 
 def evaluate(model: str | Path, gold: str | Path, **keys: Any) -> dict[str, Any]:
     """Score a saved model, or a file of predictions, against a labelled file."""
     from xylograph.core.recipe import resolve
-    from xylograph.core.tables import TableSettings
     from xylograph.inference.evaluation import score_against
+    from xylograph.inference.settings import EvaluateSettings
 
-    return score_against(Path(model), str(gold), resolve(TableSettings, None, keys))
+    return score_against(Path(model), str(gold), resolve(EvaluateSettings, None, keys))

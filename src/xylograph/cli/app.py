@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from xylograph.core.errors import UserError
 from xylograph.core.progress import show_logs
+from xylograph.core.worker import keep_freed_memory
 
 COMMANDS = {
     "crawl": "Collect sites and public archives into a corpus.",
@@ -15,6 +16,7 @@ COMMANDS = {
     "tokenize": "Build a tokenizer that AutoTokenizer loads.",
     "pretrain": "Pretrain a BERT encoder under DeepSpeed.",
     "classify": "Train and compare classifiers.",
+    "label": "Train and compare segmenters, taggers, name finders and punctuators.",
     "predict": "Label each line of a text with a saved model.",
     "evaluate": "Score a saved model, or any tool's predictions.",
 }
@@ -41,6 +43,7 @@ for position, (name, summary) in enumerate(COMMANDS.items()):
 
 def main() -> int:
     show_logs()
+    keep_freed_memory()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(exit_on_error=False, print_error=False)

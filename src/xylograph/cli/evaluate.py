@@ -1,9 +1,9 @@
 import xylograph
 from xylograph.cli.flags import flags_of, given, show
-from xylograph.core.tables import TableSettings
+from xylograph.inference.settings import EvaluateSettings
 
 
-def evaluate(model: str, gold: str, /, *, flags: flags_of(TableSettings) = None) -> None:  # type: ignore[valid-type]
+def evaluate(model: str, gold: str, /, *, flags: flags_of(EvaluateSettings) = None) -> None:  # type: ignore[valid-type]
     """
     Parameters
     ----------

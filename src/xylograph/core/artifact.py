@@ -28,6 +28,7 @@ LIBRARIES = [
     "deepspeed",
     "scikit-learn",
     "gensim",
+    "python-crfsuite",
     "scrapy",
 ]
 
@@ -73,6 +74,14 @@ def model_folder(path: Path) -> Path:
     """The model of a run's folder, or the folder itself."""
     require_finished(path)
     return path / "model" if (path / "model").is_dir() else path
+
+
+def is_hub_name(name: str) -> bool:
+    """A Hub name has at most one slash, and its owner is no folder here."""
+    path = Path(name)
+    return 0 < len(path.parts) <= 2 and not (
+        path.is_absolute() or name[0] == "." or Path(path.parts[0]).exists()
+    )
 
 
 def _remove(path: Path) -> None:

@@ -46,16 +46,26 @@ def _row_groups(documents: Iterable[Document]) -> Iterator[pa.Table]:
         yield pa.Table.from_pylist(rows, SCHEMA)
 
 
-def write_documents(documents: Iterable[Document], folder: Path) -> None:
+def write_documents(documents: Iterable[Document], folder: Path, split: str = "train") -> None:
     (folder / DATA).mkdir(exist_ok=True)
     groups = _row_groups(documents)
     for number, first in enumerate(groups):
         with pq.ParquetWriter(
-            folder / DATA / f"train-{number:05d}.parquet", SCHEMA, compression="zstd"
+            folder / DATA / f"{split}-{number:05d}.parquet", SCHEMA, compression="zstd"
         ) as file:
             file.write_table(first)
             for _, group in zip(range(_GROUPS_PER_FILE - 1), groups, strict=False):
                 file.write_table(group)
+
+
+def split_files(folder: Path, split: str) -> list[Path] | None:
+    """The files of one split of a corpus folder, or None for a folder that no stage wrote."""
+    require_finished(folder)
+    if not (manifest := read_manifest(folder)):
+        return None
+    if manifest["kind"] != "corpus":
+        raise UserError(f"{folder} holds a {manifest['kind']}. Give a corpus folder or text files.")
+    return [folder / name for name in manifest["files"] if name.startswith(f"{DATA}/{split}-")]
 
 
 def _corpus_files(path: Path) -> list[Path]:
@@ -65,11 +75,8 @@ def _corpus_files(path: Path) -> list[Path]:
         )
     if not path.is_dir():
         return [path]
-    require_finished(path)
-    if manifest := read_manifest(path):
-        if manifest["kind"] != "corpus":
-            raise UserError(f"{path} holds a {manifest['kind']}. Give a corpus folder or text files.")
-        return [path / name for name in manifest["files"] if name.startswith(f"{DATA}/")]
+    if files := split_files(path, "train"):
+        return files
     files = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".txt" and file.is_file())
     if not files:
         raise UserError(
@@ -78,7 +85,7 @@ def _corpus_files(path: Path) -> list[Path]:
     return files
 
 
-def _parquet_documents(file: Path) -> Iterator[Document]:
+def parquet_documents(file: Path) -> Iterator[Document]:
     try:
         with pq.ParquetFile(file) as table:
             for group in range(table.num_row_groups):
@@ -88,7 +95,7 @@ def _parquet_documents(file: Path) -> Iterator[Document]:
 
 
 class Corpus:
-    """Corpus folders and plain text files, read as one."""
+    """Corpus folders and plain text files, read as one. Held-out documents are no part of it."""
 
     def __init__(
         self, paths: Sequence[str], script: Script | None = None, encoding: str | None = None
@@ -117,7 +124,7 @@ class Corpus:
 
     def _documents(self, file: Path) -> Iterator[Document]:
         if file.suffix == ".parquet":
-            yield from _parquet_documents(file)
+            yield from parquet_documents(file)
             return
         lines = split_lines(read_text(file, self.encoding))
         filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]

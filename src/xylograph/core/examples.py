@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.foreign import require_script
@@ -32,11 +33,22 @@ LABEL_NAMES = [
 _NAME_THEM = "Name the columns with --text-column and --label-column (a header name, or a number from 1)."
 
 
+class Span(NamedTuple):
+    start: int
+    end: int
+    label: str
+    confidence: float = 1.0
+
+
 @dataclass(frozen=True)
 class Example:
     text: str
     label: str
     line: int = 0
+    spans: tuple[Span, ...] = ()
+    """In order, and not overlapping."""
+    piece: str = ""
+    """The book or paragraph that it belongs to, which is never split between train and dev."""
 
 
 def _tidy(cell: str) -> str:

@@ -65,3 +65,12 @@ def require_script(texts: Sequence[tuple[int, str]], name: str, script: Script, 
     if len(foreign) > (1 - least) * len(lettered):
         advice = diagnose("\n".join(text for _, text in foreign), script).advice
         raise UserError(f"{name}, line {foreign[0][0]}: the text is not {script.profile.name}: {advice}")
+
+
+def refuse_other_script(lines: Sequence[str], name: str, script: Script) -> None:
+    """Refuse text that has none of the script, unless it is only Latin words, as any text may quote."""
+    text = "\n".join(lines)
+    if not re.search(script.letter, text) and (
+        regex.search(r"(?![\p{Latin}\p{Common}])\p{L}", text) or diagnose(text, script).reason != "other-script"
+    ):
+        require_script(list(enumerate(lines, 1)), name, script)

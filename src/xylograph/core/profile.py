@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from xylograph.core.artifact import digest_of
 from xylograph.core.errors import UserError, suggest
-from xylograph.core.recipe import Settings, resolve
+from xylograph.core.recipe import Pattern, Settings, resolve
 from xylograph.core.textfile import read_text, split_lines
 
 _PACKAGE = Path(__file__).parents[1]
@@ -40,6 +40,14 @@ class Profile(Settings):
     letters: list[CodeSpan] = Field(min_length=1)
     separators: str = ""
     sentence_marks: str = ""
+    punctuation: str = ""
+    """The marks that `punctuate` learns. By default, the sentence marks."""
+    breaks: str = ""
+    """The marks that `break` learns as one, the first. By default, the sentence marks."""
+    lost: list[Pattern] = Field(default=[])
+    """How editions write lost characters. A group `count` holds their number."""
+    radicals: str | list[str] = Field(default=[])
+    """Groups of characters with one radical, or the file beside the profile that lists them."""
     ignored: list[CodeSpan] = Field(default=[])
     equivalents: dict[Character, str] = Field(default={})
     mark_order: list[list[CodeSpan]] = Field(default=[])
@@ -53,16 +61,24 @@ class Profile(Settings):
         return digest_of(self.model_dump())
 
 
+def shipped_profiles() -> dict[str, Path]:
+    """Those of the package, and of the workspace that the command runs in."""
+    return {
+        path.stem: path for root in (WORKSPACE, Path()) for path in sorted((root / PROFILES).glob("*.toml"))
+    }
+
+
 def load_profile(language: str) -> Profile:
-    """The profile at that path, or of that name in this workspace or the package."""
-    named = {path.stem: path for root in (WORKSPACE, Path()) for path in (root / PROFILES).glob("*.toml")}
+    """The profile at that path, or of that name."""
+    named = shipped_profiles()
     path = named.get(language, Path(language))
     if not path.is_file():
         raise UserError(
             f"--language {language}: there is no such profile or file. {suggest(language, named)}"
         )
     profile = resolve(Profile, path)
-    if isinstance(profile.variants, str):
-        lines = split_lines(read_text(path.parent / profile.variants))
-        profile.variants = [line for line in lines if line and not line.startswith("#")]
+    for key in ("variants", "radicals"):
+        if isinstance(file := getattr(profile, key), str):
+            lines = split_lines(read_text(path.parent / file))
+            setattr(profile, key, [line for line in lines if line and not line.startswith("#")])
     return profile

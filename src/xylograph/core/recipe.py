@@ -1,11 +1,12 @@
 """Typed settings, from a TOML recipe and the flags that override it."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.textfile import read_text, split_lines
@@ -17,6 +18,17 @@ S = TypeVar("S", bound="Settings")
 Several = Annotated[
     list[T], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 ]
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression ({error}).") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiles)]
 
 
 def _plain(value: Any) -> Any:

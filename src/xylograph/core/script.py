@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -30,7 +31,7 @@ INVISIBLE = [
 WHITE_SPACE = ["09-0D", "20", "85", "A0", "1680", "2000-200A", "2028-2029", "202F", "205F", "3000"]
 
 
-def _members(spans: Iterable[str]) -> str:
+def members(spans: Iterable[str]) -> str:
     """The inside of a character class, in syntax that re, regex and Oniguruma all read."""
 
     def literal(point: int) -> str:
@@ -58,8 +59,10 @@ class Script:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.syllabic = profile.unit == "syllable"
-        self.letter = f"[{_members(profile.letters)}]"
-        gaps = _members([*WHITE_SPACE, *(f"{ord(mark):X}" for mark in profile.separators)])
+        # What stands between two units in running text.
+        self.joiner = (profile.separators or " ")[0] if self.syllabic else ""
+        self.letter = f"[{members(profile.letters)}]"
+        gaps = members([*WHITE_SPACE, *(f"{ord(mark):X}" for mark in profile.separators)])
         self.gap = f"[{gaps}]"
         self.other = f"[^{gaps}]"
         self.normalizer = normalizers.Sequence(self.normalizing_steps())
@@ -77,14 +80,14 @@ class Script:
         """Map equal spellings to one. NFD, because composing would lose the offsets of marks."""
         profile = self.profile
         steps: list[normalizers.Normalizer] = [
-            normalizers.Replace(Regex(f"[{_members([*INVISIBLE, *profile.ignored])}]"), ""),
+            normalizers.Replace(Regex(f"[{members([*INVISIBLE, *profile.ignored])}]"), ""),
             *(normalizers.Replace(form, equal) for form, equal in profile.equivalents.items()),
             normalizers.NFD(),
         ]
         # A replacement cannot refer to a group, so an early mark is written again in place, then removed.
         for rank in range(1, len(profile.mark_order)):
-            earlier = f"[{_members(chain.from_iterable(profile.mark_order[:rank]))}]"
-            peers = f"[{_members(profile.mark_order[rank])}]"
+            earlier = f"[{members(chain.from_iterable(profile.mark_order[:rank]))}]"
+            peers = f"[{members(profile.mark_order[rank])}]"
             for mark in map(chr, chain.from_iterable(map(code_points, profile.mark_order[rank]))):
                 if normalizers.NFD().normalize_str(mark) == mark and mark not in profile.equivalents:
                     steps.append(normalizers.Replace(Regex(rf"{mark}{peers}{{0,3}}{earlier}+\K"), mark))
@@ -110,8 +113,20 @@ class Script:
     def is_word(self, unit: str) -> bool:
         return self._letter.match(unit) is not None
 
+    def radical(self, unit: str) -> int:
+        """Its radical's number from 1, or 0 where the profile gives none."""
+        return self._radicals.get(unit, 0)
+
+    @cached_property
+    def _radicals(self) -> dict[str, int]:
+        return {unit: number for number, group in enumerate(self.profile.radicals, 1) for unit in group}
+
+    def folded(self, unit: str) -> str:
+        """The same for all variant forms of a character."""
+        return unit.translate(self._first_form)
+
     def _keys(self, piece: str) -> list[str]:
-        return [unit.translate(self._first_form) for unit in self._units[piece] if self.is_word(unit)]
+        return [self.folded(unit) for unit in self._units[piece] if self.is_word(unit)]
 
     def hashes(self, text: str) -> np.ndarray:
         """One number per unit of this script, blind to punctuation, spelling and variant characters."""

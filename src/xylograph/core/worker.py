@@ -1,6 +1,8 @@
 """Subprocesses, for work that cannot share a process with its caller: Twisted and DeepSpeed."""
 
+import ctypes
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -16,6 +18,14 @@ from xylograph.core.progress import show_logs
 _JOB, _MESSAGE = "job.json", "message"
 # Without these, glibc hands every large tensor back to the kernel and faults it in again a step later.
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+
+
+def keep_freed_memory() -> None:
+    """ALLOCATOR, for the process that is running."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_max, trim_threshold = -4, -1
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
 def _exit_with_parent() -> None:

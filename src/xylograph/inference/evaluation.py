@@ -15,6 +15,8 @@ from xylograph.core.examples import (
 from xylograph.core.pinned import read_file
 from xylograph.core.tables import TableSettings, parse_table
 from xylograph.inference.predictor import Predictor
+from xylograph.inference.settings import EvaluateSettings, PredictSettings
+from xylograph.inference.span_evaluation import holds_spans, score_labeller, score_spans
 from xylograph.report.scores import classification_scores
 
 PREDICTION_NAMES = ["prediction", "predicted", "predicted label", "predicted_label", "pred"]
@@ -66,12 +68,16 @@ def _given_labels(path: Path, gold: list[Example], gold_name: str, encoding: str
     return labels
 
 
-def score_against(source: Path, gold_name: str, settings: TableSettings) -> dict[str, Any]:
-    if source.is_dir():
-        predictor = Predictor(source)
-        gold = respell_labels(read_examples(gold_name, settings, predictor.script), predictor.classes)
-        guesses = [each["label"] for each in predictor.predict(example.text for example in gold)]
-    else:
+def score_against(source: Path, gold_name: str, settings: EvaluateSettings) -> dict[str, Any]:
+    if source.is_file():
+        if holds_spans(str(source), settings):
+            return score_spans(str(source), gold_name, settings)
         gold = read_examples(gold_name, settings)
         guesses = _given_labels(source, gold, gold_name, settings.encoding)
+    else:
+        predictor = Predictor(str(source), PredictSettings())
+        if predictor.labellers:
+            return score_labeller(predictor.labellers[0], gold_name, settings)
+        gold = respell_labels(read_examples(gold_name, settings, predictor.script), predictor.classes)
+        guesses = [each["label"] for each in predictor.predict(example.text for example in gold)]
     return classification_scores([example.label for example in gold], guesses)

@@ -1,60 +1,106 @@
-"""Any saved model behind one call."""
+"""Any saved model, or a chain of them, behind one call."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
-from xylograph.core.artifact import model_folder
 from xylograph.core.errors import UserError
-from xylograph.models.classifier import SPEC
-from xylograph.models.loading import load_classifier
+from xylograph.core.spans.conversion import converter
+from xylograph.core.spans.view import Layout
+from xylograph.core.spans.words import Entry, Matcher, read_word_list
+from xylograph.inference.opening import open_model
+from xylograph.inference.result import Result
+from xylograph.inference.settings import PredictSettings
+from xylograph.models.classifier import Classifier
+from xylograph.models.labelling.labeller import Labeller
 
-BATCH = 1024
+BATCH_TEXTS, BATCH_CHARACTERS = 1024, 200_000
 Prediction = dict[str, Any]
 
 
-class Predictor:
-    def __init__(self, path: Path) -> None:
-        folder = model_folder(path)
-        if not (folder / SPEC).is_file():
-            if (folder / "config.json").is_file():
-                raise UserError(
-                    f"{path} is an encoder, which has no labels. Give it to `classify` as --encoder."
-                )
-            raise UserError(f"{path} holds no saved model. Give the folder that `classify` wrote.")
-        self.model = load_classifier(folder)
-        self.script = self.model.script
-        self.classes = self.model.classes
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if len(batch) == BATCH_TEXTS or size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
-    def _batch(self, texts: list[str]) -> list[Prediction]:
-        predictions: list[Prediction] = [
-            {"text": text, "label": None, "probability": None, "probabilities": {}, "spans": []}
-            for text in texts
-        ]
+
+class Predictor:
+    def __init__(self, model: str, settings: PredictSettings) -> None:
+        models = [open_model(name) for name in [model, *settings.then]]
+        labellers = [each for each in models if isinstance(each, Labeller)]
+        jobs = ["punctuate" if each.tags.clauses else each.tags.task for each in labellers]
+        if len(set(jobs)) < len(jobs) or len(models) - len(jobs) > 1:
+            raise UserError("--then: two of the models do the same job. Keep one of them.")
+        # Marks come first, since the others were trained on punctuated text.
+        self.labellers = sorted(labellers, key=lambda each: not each.tags.clauses)
+        self.classifier = next((each for each in models if isinstance(each, Classifier)), None)
+        self.classes = self.classifier.classes if self.classifier else []
+        self.script = models[0].script if isinstance(models[0], Classifier) else models[0].cutter.script
+        self.layout = Layout(settings.page_marks, settings.running)
+        self._convert = converter(settings.convert) if settings.convert else str
+        entries = read_word_list(settings.words) if settings.words else []
+        self._words = [self._matcher(entries, each) if entries else None for each in self.labellers]
+
+    @property
+    def tasks(self) -> list[str]:
+        return [labeller.tags.task for labeller in self.labellers]
+
+    def _matcher(self, entries: Sequence[Entry], labeller: Labeller) -> Matcher:
+        """A part of speech that another model of the chain has is no type of entity."""
+        others = {label for each in self.labellers if each.tags.task == "pos" for label in each.tags.labels}
+        others -= set(labeller.tags.labels)
+        return Matcher(
+            [
+                replace(
+                    entry, word=self._convert(entry.word), label="" if entry.label in others else entry.label
+                )
+                for entry in entries
+            ],
+            labeller.cutter,
+        )
+
+    def _classify(self, model: Classifier, results: list[Result]) -> None:
+        for result in results:
+            result.verdict.update(probability=None, probabilities={})
         # A blank line keeps its place, and has no class.
-        if filled := [each for each in predictions if each["text"].strip()]:
-            rows = np.exp(self.model.calibration(self.model.scores([each["text"] for each in filled])))
-            for prediction, row in zip(filled, rows, strict=True):
+        if filled := [result for result in results if result.text.strip()]:
+            rows = np.exp(model.calibration(model.scores([self._convert(each.text) for each in filled])))
+            for result, row in zip(filled, rows, strict=True):
                 shares = dict(zip(self.classes, row.round(6).tolist(), strict=True))
                 label = self.classes[row.argmax()]
-                prediction.update(label=label, probability=shares[label], probabilities=shares)
-        return predictions
+                result.verdict.update(label=label, probability=shares[label], probabilities=shares)
+
+    def results(self, texts: Iterable[str]) -> Iterator[Result]:
+        for batch in _batches(texts):
+            results = [Result(text) for text in batch]
+            if self.classifier:
+                self._classify(self.classifier, results)
+            for labeller, words in zip(self.labellers, self._words, strict=True):
+                task = labeller.tags.task
+                fixed = [each.layers.get("segment", []) for each in results] if task == "pos" else None
+                read = [self._convert(each.punctuated) for each in results]
+                for result, spans in zip(
+                    results, labeller.label(read, self.layout, words, fixed), strict=True
+                ):
+                    result.add(task, spans)
+            yield from results
 
     @overload
     def predict(self, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
     def predict(self, texts: Iterable[str]) -> list[Prediction]: ...
     def predict(self, texts: str | Iterable[str]) -> Prediction | list[Prediction]:
-        """For a text, or for each of several: the text itself, its label and the probabilities."""
-        if isinstance(texts, str):
-            return self._batch([texts])[0]
-        given = list(texts)
-        return [
-            each
-            for start in range(0, len(given), BATCH)
-            for each in self._batch(given[start : start + BATCH])
-        ]
+        """For a text, or for each of several: the text itself, its label and its spans."""
+        records = [result.record() for result in self.results([texts] if isinstance(texts, str) else texts)]
+        return records[0] if isinstance(texts, str) else records
 
     __call__ = predict

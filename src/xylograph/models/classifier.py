@@ -7,17 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from xylograph.core.artifact import FORMAT
 from xylograph.core.script import Script
-from xylograph.core.textfile import write_json
 from xylograph.models.calibration import Calibration
-
-SPEC = "xylograph.json"
+from xylograph.models.saving import write_spec
 
 
 class Classifier:
-    """A saved classifier is JSON and safetensors, so loading one runs no code from it."""
-
     kind: ClassVar[str]
 
     def __init__(self, script: Script, classes: list[str]) -> None:
@@ -39,16 +34,8 @@ class Classifier:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        spec = {
-            "format": FORMAT,
-            "task": "classify",
-            "kind": self.kind,
-            "classes": self.classes,
-            "calibration": asdict(self.calibration),
-            "model": self._write(folder),
-            "profile": self.script.profile.model_dump(),
-        }
-        write_json(folder / SPEC, spec)
+        facts = {"classes": self.classes, "calibration": asdict(self.calibration)}
+        write_spec(folder, "classify", self.kind, facts, self._write(folder), self.script.profile)
 
 
 class Majority(Classifier):

@@ -2,9 +2,13 @@
 
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+
+M = TypeVar("M", bound=torch.nn.Module)
+# A narrower encoder is quick enough in fp32, where its neighbours in a batch never tip a text's result.
+_WIDE = 512
 
 
 @cache
@@ -23,6 +27,10 @@ def has_bf16(kind: str) -> bool:
 
 def training_precision(device: torch.device) -> AbstractContextManager[Any]:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device.type))
+
+
+def for_prediction(model: M, width: int) -> M:
+    return model.bfloat16() if width >= _WIDE and has_bf16(best_device().type) else model
 
 
 def attention_kernel(device: torch.device) -> str:

@@ -1,21 +1,26 @@
 """What turns a text into vectors: a table of its own, or a pretrained encoder."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 from torch import Tensor, nn
 
 from xylograph.core.errors import UserError
+from xylograph.core.script import Script
 from xylograph.models.device import attention_kernel, best_device
-from xylograph.models.vocabulary import id_of
+from xylograph.models.vocabulary import id_of, plain_copy
 
 TABLE_WIDTH = 128
 TABLE_SCALE = 0.1
 TABLE_WINDOW = 256
 MAX_WINDOW = 512
+# The rate of every part that starts from nothing.
+FRESH_RATE = 2e-3
 
 
 @dataclass
@@ -84,43 +89,77 @@ def table_start(tokenizer: Tokenizer, vectors: np.ndarray | None = None) -> Star
     return Start(tokenizer, spec, None if vectors is None else {"weight": torch.from_numpy(vectors)})
 
 
-def pretrained_start(name: str) -> Start:
-    """An encoder from a folder or the Hub. No code that comes with it is run."""
-    from transformers import AutoModel, AutoTokenizer
+def load_pretrained(name: str, kind: Any, advice: str) -> tuple[Any, Any]:
+    """A model of this Auto class and its tokenizer, from a folder or the Hub. No code of theirs is run."""
+    from transformers import AutoTokenizer
 
     from xylograph.models.bert import quiet_transformers
 
     quiet_transformers()
     try:
-        model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        backend = tokenizer.backend_tokenizer
+        tokenizer.backend_tokenizer.get_vocab_size()  # only a fast tokenizer gives offsets
     except Exception as error:  # each library on the way has errors of its own
         cause = str(error).strip().partition("\n")[0]
-        raise UserError(
-            f"--encoder {name} could not be loaded ({cause}). Give a folder from `pretrain`, or a Hub name."
-        ) from None
-    if tokenizer.mask_token_id is None or model.config.is_encoder_decoder:
-        raise UserError(f"--encoder {name} is not a masked-language model. Give one of BERT's kind.")
-    framed = tokenizer(tokenizer.mask_token)["input_ids"]
-    middle = framed.index(tokenizer.mask_token_id)
-    prefix, suffix = (
-        [id for id in side if id in tokenizer.all_special_ids]
-        for side in (framed[:middle], framed[middle + 1 :])
-    )
+        raise UserError(f"{name} could not be loaded ({cause}). {advice}") from None
+    return model, tokenizer
+
+
+def spec_of(model: Any, tokenizer: Any) -> EmbedderSpec:
+    framed = tokenizer("a", return_special_tokens_mask=True)
+    ids, special = framed["input_ids"], framed["special_tokens_mask"]
+    prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
     # RoBERTa's positions start after its padding index.
-    unused = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
+    unused = (getattr(getattr(model, "embeddings", None), "padding_idx", None) or -1) + 1
     positions = getattr(model.config, "max_position_embeddings", MAX_WINDOW) - unused
     window = min(positions, tokenizer.model_max_length, MAX_WINDOW) - len(prefix) - len(suffix)
     config = {key: value for key, value in model.config.to_dict().items() if not key.startswith("_")}
-    spec = EmbedderSpec(
-        model.config.hidden_size,
-        window,
-        prefix,
-        suffix,
-        tokenizer.pad_token_id or 0,
-        tokenizer.mask_token_id,
-        len(tokenizer),
-        config,
+    pad, mask = tokenizer.pad_token_id or 0, tokenizer.mask_token_id or 0
+    return EmbedderSpec(model.config.hidden_size, window, prefix, suffix, pad, mask, len(tokenizer), config)
+
+
+def pretrained_start(name: str) -> Start:
+    from transformers import AutoModel
+
+    model, tokenizer = load_pretrained(
+        name, AutoModel, "Give --encoder a folder from `pretrain`, or a Hub name."
     )
-    return Start(backend, spec, model.state_dict())
+    if tokenizer.mask_token_id is None or model.config.is_encoder_decoder:
+        raise UserError(f"--encoder {name} is not a masked-language model. Give one of BERT's kind.")
+    return Start(tokenizer.backend_tokenizer, spec_of(model, tokenizer), model.state_dict())
+
+
+def unknown_id(tokenizer: Tokenizer) -> int | None:
+    return next(
+        (id for token in ("[UNK]", "<unk>") if (id := tokenizer.token_to_id(token)) is not None), None
+    )
+
+
+def with_units(start: Start, units: Iterable[str], script: Script) -> Start:
+    """Gives each unit that would be [UNK] an entry. It begins as a variant form does, or else as [UNK]."""
+    assert start.weights and start.spec.config
+    tokenizer, unknown = plain_copy(start.tokenizer), unknown_id(start.tokenizer)
+    lacking = [
+        unit for unit in sorted(units) if unknown in tokenizer.encode(unit, add_special_tokens=False).ids
+    ]
+    name = next((name for name in start.weights if re.search("(word|tok)_embeddings.weight$", name)), None)
+    if not lacking or not name or unknown is None:
+        return start
+    variants = {script.folded(entry): id for entry, id in sorted(tokenizer.get_vocab().items())}
+    tokenizer.add_tokens(
+        [AddedToken(unit, single_word=script.syllabic, normalized=False) for unit in lacking]
+    )
+    known = start.weights[name]
+    table = known.new_zeros(max(tokenizer.get_vocab_size(), len(known)), known.shape[1])
+    table[: len(known)] = known
+    noise = torch.randn(len(lacking), known.shape[1], generator=torch.Generator().manual_seed(0))
+    sources = known[[variants.get(script.folded(unit), unknown) for unit in lacking]]
+    table[[id_of(tokenizer, unit) for unit in lacking]] = sources + 0.2 * known.std() * noise
+    spec = replace(start.spec, vocab_size=len(table), config={**start.spec.config, "vocab_size": len(table)})
+    return Start(tokenizer, spec, {**start.weights, name: table})
+
+
+def default_rate(start: Start) -> float:
+    """A wider encoder needs smaller steps: 3e-4 at width 256, and 3e-5 at 768."""
+    return 3e-4 * (256 / start.spec.width) ** 2 if start.spec.config else FRESH_RATE

@@ -44,6 +44,15 @@ class Cnn(Encoder):
         return torch.cat([each(vectors, mask) for each in self.filters], 2).relu(), mask
 
 
+class Lstm(Encoder):
+    def __init__(self, inputs: int) -> None:
+        super().__init__(2 * WIDTH)
+        self.onward = nn.LSTM(inputs, self.width, batch_first=True)
+
+    def forward(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        return self.onward(vectors)[0], mask
+
+
 class BiLstm(Encoder):
     """Two one-way LSTMs, the second over each row reversed. Packing is nine times slower on a CPU."""
 
@@ -119,6 +128,7 @@ class Transformer(Encoder):
 ENCODERS: dict[str, type[Encoder]] = {
     "none": Encoder,
     "cnn": Cnn,
+    "lstm": Lstm,
     "bilstm": BiLstm,
     "rcnn": Rcnn,
     "dpcnn": Dpcnn,

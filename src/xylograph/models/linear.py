@@ -16,6 +16,7 @@ from xylograph.core.script import Script
 from xylograph.core.textfile import read_json, write_json
 from xylograph.models.calibration import best_scale
 from xylograph.models.classifier import Classifier
+from xylograph.models.saving import WEIGHTS
 
 COSTS = (0.1, 0.2, 0.4, 0.8, 1.6)
 MAX_FEATURES = 300_000
@@ -74,9 +75,7 @@ class Linear(Classifier):
 
     def _write(self, folder: Path) -> dict[str, Any]:
         idf = {f"idf.{number}": vectorizer.idf_ for number, vectorizer in enumerate(self.vectorizers)}
-        save_file(
-            {"weights": self.weights, "intercepts": self.intercepts, **idf}, folder / "model.safetensors"
-        )
+        save_file({"weights": self.weights, "intercepts": self.intercepts, **idf}, folder / WEIGHTS)
         write_json(
             folder / "ngrams.json", [each.get_feature_names_out().tolist() for each in self.vectorizers]
         )
@@ -84,7 +83,7 @@ class Linear(Classifier):
 
     @classmethod
     def read(cls, folder: Path, own: dict[str, Any], script: Script, classes: list[str]) -> Self:
-        model, tensors = cls(script, classes), load_file(folder / "model.safetensors")
+        model, tensors = cls(script, classes), load_file(folder / WEIGHTS)
         model.weights, model.intercepts = tensors["weights"], tensors["intercepts"]
         for number, ngrams in enumerate(read_json(folder / "ngrams.json")):
             model.vectorizers[number].vocabulary = ngrams

@@ -1,7 +1,10 @@
-"""Opens a saved classifier, importing only the libraries that its kind needs."""
+"""Opens a saved model, importing only the libraries that its kind needs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError
 
@@ -9,31 +12,65 @@ from xylograph.core.artifact import check_format
 from xylograph.core.errors import UserError
 from xylograph.core.profile import Profile
 from xylograph.core.script import Script
+from xylograph.core.spans.cells import Cutter, Habits
 from xylograph.core.textfile import read_json
 from xylograph.models.calibration import Calibration
-from xylograph.models.classifier import SPEC, Classifier
+from xylograph.models.classifier import Classifier
+from xylograph.models.labelling.labeller import Labeller, Tuning
+from xylograph.models.labelling.tags import TagSet
+from xylograph.models.saving import SPEC
 
-_KINDS = {
-    "majority": ("classifier", "Majority"),
-    "blend": ("classifier", "Blend"),
-    "linear": ("linear", "Linear"),
-    "neural": ("neural", "Neural"),
+_CLASSIFIERS = {
+    "majority": "classifier.Majority",
+    "blend": "classifier.Blend",
+    "linear": "linear.Linear",
+    "neural": "neural.Neural",
+}
+_LABELLERS = {
+    "baseline": "labelling.counting.Baseline",
+    "hmm": "labelling.counting.Hmm",
+    "crf": "labelling.crfsuite.Crf",
+    "neural": "labelling.neural.Neural",
+    "blend": "labelling.blend.Blend",
 }
 
 
-def load_classifier(folder: Path) -> Classifier:
+def _class(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(f"xylograph.models.{module}"), name)
+
+
+@contextmanager
+def _spec(folder: Path) -> Iterator[dict[str, Any]]:
     spec = read_json(folder / SPEC)
     try:
         check_format(spec["format"], folder / SPEC)
-        module, name = _KINDS[spec["kind"]]
-        kind: type[Classifier] = getattr(import_module(f"xylograph.models.{module}"), name)
-        model = kind.read(
-            folder, spec["model"], Script(Profile.model_validate(spec["profile"])), spec["classes"]
-        )
-        model.calibration = Calibration(**spec["calibration"])
+        yield spec
     except (KeyError, TypeError, ValueError, RuntimeError, FileNotFoundError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(
             f"{folder} is damaged or incomplete ({cause}). Copy all of it again, or train again."
         ) from None
-    return model
+
+
+def load_classifier(folder: Path) -> Classifier:
+    with _spec(folder) as spec:
+        script = Script(Profile.model_validate(spec["profile"]))
+        model = _class(_CLASSIFIERS[spec["kind"]]).read(folder, spec["model"], script, spec["classes"])
+        model.calibration = Calibration(**spec["calibration"])
+        return model
+
+
+def load_labeller(folder: Path) -> Labeller:
+    with _spec(folder) as spec:
+        cutter = Cutter(Script(Profile.model_validate(spec["profile"])), Habits(**spec["habits"]))
+        tags = TagSet(spec["task"], spec["labels"])
+        model = _class(_LABELLERS[spec["kind"]]).read(folder, spec["model"], cutter, tags)
+        model.tuning = Tuning(**spec["tuning"])
+        return model
+
+
+def load_saved(folder: Path) -> Classifier | Labeller:
+    with _spec(folder) as spec:
+        classifies = spec["task"] == "classify"
+    return load_classifier(folder) if classifies else load_labeller(folder)

@@ -16,9 +16,8 @@ from xylograph.models.device import best_device
 from xylograph.models.embedders import Embedder, EmbedderSpec
 from xylograph.models.network import Network
 from xylograph.models.presets import Preset
+from xylograph.models.saving import WEIGHTS
 from xylograph.models.vocabulary import TextEncoder, load_tokenizer
-
-WEIGHTS = "model.safetensors"
 
 
 class Neural(Classifier):

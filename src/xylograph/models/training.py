@@ -28,6 +28,10 @@ class Plan:
     epochs: int
     batch: int
     patience: int
+    minutes: float | None = None
+    """The schedule is shortened to end by then."""
+    per_token: bool = False
+    """Whether each token has a label. Only then is the dev score steady enough to pick the epoch."""
 
 
 def batches(lengths: np.ndarray, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -40,6 +44,14 @@ def batches(lengths: np.ndarray, size: int, random: np.random.Generator) -> Iter
         yield order[start : start + size]
 
 
+def even_batches(lengths: np.ndarray, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """As many batches, but of like numbers of tokens, for a loss that counts every token."""
+    order = np.argsort(lengths * random.uniform(0.95, 1.05, len(lengths)))
+    totals, count = lengths[order].cumsum(), math.ceil(len(lengths) / size)
+    parts = np.split(order, np.searchsorted(totals, np.linspace(0, totals[-1], count + 1)[1:-1], "right"))
+    return (parts[number] for number in random.permutation(count) if len(parts[number]))
+
+
 def train(
     network: nn.Module,
     optimizer: torch.optim.Optimizer,
@@ -48,18 +60,19 @@ def train(
     lengths: np.ndarray,
     plan: Plan,
     random: np.random.Generator,
-) -> list[dict[str, float]]:
-    """Leaves the network with the weights of its best epoch, and returns the learning curve."""
+) -> tuple[list[dict[str, float]], int]:
+    """Leaves the network with the weights of its best epoch, and returns the curve and that epoch."""
     steps, step = plan.epochs * math.ceil(len(lengths) / plan.batch), 0
     curve: list[dict[str, float]] = []
-    best_loss, best_epoch, best_weights = math.inf, 0, {}
-    telling = Ticker(20)
+    best_merit, best_epoch, best_weights = -math.inf, 0, {}
+    telling, progress = Ticker(20), 0.0
     for epoch in range(1, plan.epochs + 1):
         network.train()
         losses = []
-        for numbers in batches(lengths, plan.batch, random):
+        for numbers in (even_batches if plan.per_token else batches)(lengths, plan.batch, random):
             step += 1
-            set_rate(optimizer, (step - 0.5) / steps)
+            progress = max((step - 0.5) / steps, telling.elapsed / 60 / (plan.minutes or math.inf))
+            set_rate(optimizer, progress)
             with training_precision(best_device()):
                 loss = loss_of(numbers)
             losses.append(loss.item())
@@ -70,7 +83,7 @@ def train(
             optimizer.step()
             optimizer.zero_grad()
             if telling.due():
-                left = clock(telling.elapsed * (steps - step) / step)
+                left = clock(telling.elapsed * max(1 - progress, 0) / progress)
                 log.info(
                     "%s: epoch %d of %d, loss %.3f, at most %s left",
                     plan.name,
@@ -79,20 +92,24 @@ def train(
                     np.mean(losses),
                     left,
                 )
+            if progress >= 1:
+                break
         verdict = judge()
+        # The loss also settles a tie of scores.
+        merit = verdict.score - 1e-6 * verdict.loss if plan.per_token else -verdict.loss
         curve.append(
             {
                 "epoch": epoch,
                 "train_loss": float(np.mean(losses)),
                 "dev_loss": verdict.loss,
                 "dev_score": verdict.score,
+                "merit": merit,
             }
         )
-        # The loss picks the epoch: on a dev set of usual size, the score is too noisy to.
-        if verdict.loss < best_loss:
-            best_loss, best_epoch = verdict.loss, epoch
+        if merit > best_merit:
+            best_merit, best_epoch = merit, epoch
             best_weights = {name: value.detach().clone() for name, value in network.state_dict().items()}
-        elif epoch - best_epoch >= plan.patience:
+        if epoch - best_epoch >= plan.patience or progress >= 1:
             break
     network.load_state_dict(best_weights)
-    return curve
+    return curve, best_epoch

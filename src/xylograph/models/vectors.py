@@ -1,5 +1,6 @@
-"""fastText vectors of units: trained on a corpus, or read from a published .vec file."""
+"""Vectors of units: trained on a corpus, or read from a published .vec file."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -38,25 +39,34 @@ def _start(counts: Counter[str], vectors: Mapping[str, np.ndarray], script: Scri
     return table_start(tokenizer, table.astype(np.float32))
 
 
-def trained_start(texts: Callable[[], Iterable[str]], script: Script) -> Start:
-    from gensim.models import FastText
+def _radical_vectors(sentences: _Sentences, counts: Counter[str], seen: int) -> dict[str, np.ndarray]:
+    from xylograph.models.radical_cbow import REACH, radical_vectors
 
-    counts = count_units(texts(), script)
+    script, ids = sentences.script, {unit: number for number, unit in enumerate(counts, 1)}
+    radicals = np.array([0, *map(script.radical, ids)])
+    if not radicals.any():
+        raise UserError(f"The profile of {script.profile.name} has no radicals. Give --embedding word2vec.")
+    text, margin = array("i", [0] * REACH), [0] * REACH
+    for units in islice(sentences, None, None, counts.total() // (4 * TRAINING_UNITS) + 1):
+        text.extend([*map(ids.__getitem__, units), *margin])
+    return dict(zip(ids, radical_vectors(np.array(text), radicals, TABLE_WIDTH, seen)[1:], strict=True))
+
+
+def trained_start(method: str, texts: Callable[[], Iterable[str]], script: Script) -> Start:
+    from gensim.models import FastText, Word2Vec
+
+    counts, sentences = count_units(texts(), script), _Sentences(texts, script)
     epochs = min(max(round(TRAINING_UNITS / counts.total()), 1), MAX_EPOCHS)
-    log.info("training fastText on %d units, %d times over", counts.total(), epochs)
+    log.info("training %s vectors on %d units, %d times over", method, counts.total(), epochs)
+    if method == "radical":
+        return _start(counts, _radical_vectors(sentences, counts, epochs * counts.total()), script)
     # One worker, for more would give other vectors on each run.
-    model = FastText(
-        _Sentences(texts, script),
-        sg=1,
-        vector_size=TABLE_WIDTH,
-        epochs=epochs,
-        min_count=1,
-        sample=max(1e-4 * counts.total(), 1000),  # units more frequent than this are thinned out
-        min_n=3,
-        max_n=5,
-        bucket=100_000,
-        workers=1,
-    )
+    shared = {"vector_size": TABLE_WIDTH, "epochs": epochs, "min_count": 1, "workers": 1}
+    if method == "word2vec":
+        model = Word2Vec(sentences, window=3, **shared)
+    else:
+        frequent = max(1e-4 * counts.total(), 1000)  # units more frequent than this are thinned out
+        model = FastText(sentences, sg=1, sample=frequent, min_n=3, max_n=5, bucket=100_000, **shared)
     return _start(counts, {unit: model.wv[unit] for unit in counts}, script)
 
 

@@ -104,7 +104,7 @@ def sentencepiece_tokenizer(texts: Iterable[str], units: int, script: Script, si
     """A unigram model whose pieces may span units. A gap between syllables becomes one separator."""
     import sentencepiece
 
-    joiner = (script.profile.separators or "▁")[0] if script.syllabic else ""
+    joiner = script.joiner.replace(" ", "▁")
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
@@ -174,14 +174,20 @@ def load_tokenizer(folder: Path) -> Tokenizer:
         raise UserError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
 
 
+def plain_copy(tokenizer: Tokenizer) -> Tokenizer:
+    """A copy that cuts nothing off and pads nothing, and to which a `[MASK]` in a text is only text."""
+    copy = Tokenizer.from_str(tokenizer.to_str())
+    copy.no_truncation()
+    copy.no_padding()
+    copy.encode_special_tokens = True
+    return copy
+
+
 class TextEncoder:
-    """Whole texts to ids, without special tokens. A `[MASK]` in a user's text is only text."""
+    """Whole texts to ids, without special tokens."""
 
     def __init__(self, tokenizer: Tokenizer, script: Script) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
-        self.tokenizer.encode_special_tokens = True
+        self.tokenizer = plain_copy(tokenizer)
         self.script = script
         self._piece_ids = Memo(self._ids)
         # Where no token spans two units, each distinct piece is encoded once: tens of times faster.

@@ -7,27 +7,21 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from xylograph.comparison.candidates import Candidate
+from xylograph.comparison.trials import Curve
 from xylograph.core.script import Script
 from xylograph.models.calibration import best_scale, macro_f1
-from xylograph.models.embedders import Start
+from xylograph.models.embedders import FRESH_RATE, Start
 from xylograph.models.neural import Neural
 from xylograph.models.optim import adamw
 from xylograph.models.presets import PRESETS
 from xylograph.models.training import Plan, Verdict, train
-from xylograph.stages.classify.candidates import Candidate
 from xylograph.stages.classify.config import ClassifyConfig
 from xylograph.stages.classify.splits import Splits
 
 MASK_SHARE = 0.15
 SMOOTHING = 0.1
-# The rate of every part that starts from nothing.
-FRESH_RATE = 2e-3
 ENCODER_EPOCHS, TABLE_EPOCHS, MAX_EPOCHS, MIN_STEPS = 3, 6, 40, 200
-
-
-def default_rate(start: Start) -> float:
-    """A wider encoder needs smaller steps: 3e-4 at width 256, and 3e-5 at 768."""
-    return 3e-4 * (256 / start.spec.width) ** 2 if start.spec.config else FRESH_RATE
 
 
 def train_neural(
@@ -38,7 +32,7 @@ def train_neural(
     splits: Splits,
     script: Script,
     config: ClassifyConfig,
-) -> tuple[Neural, list[dict[str, float]]]:
+) -> tuple[Neural, Curve, int]:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     if candidate.model == "bert-random":
@@ -73,8 +67,12 @@ def train_neural(
     stretch = max(MIN_STEPS / (usual * math.ceil(len(ids) / config.batch)), 1)
     epochs = config.epochs or min(round(usual * stretch), MAX_EPOCHS)
     plan = Plan(
-        f"{candidate.name}, seed {seed}", epochs, config.batch, round(config.patience * min(stretch, 4))
+        f"{candidate.name}, seed {seed}",
+        epochs,
+        config.batch,
+        round(config.patience * min(stretch, 4)),
+        config.minutes,
     )
-    return model, train(
+    return model, *train(
         network, optimizer, loss_of, judge, np.array([len(text) for text in ids]), plan, random
     )

@@ -15,20 +15,19 @@ from xylograph.stages.crawlers.ledger import Dropped, Entry, Ledger, Noted, Trim
 
 
 class Cleaner:
-    def __init__(self, config: CorpusConfig, script: Script, exclusion: Exclusion, ledger: Ledger) -> None:
+    def __init__(self, config: CorpusConfig, script: Script, ledger: Ledger) -> None:
         self.config = config
         self.script = script
-        self.exclusion = exclusion
         self.ledger = ledger
         self.duplicates = Duplicates(config.similarity)
         self.ticker = Ticker()
 
-    def clean(self, source: str, entries: Iterable[Entry]) -> Iterator[Document]:
-        """The documents worth keeping. Every entry goes into the ledger."""
+    def clean(self, source: str, entries: Iterable[Entry], exclusion: Exclusion | None) -> Iterator[Document]:
+        """The documents worth keeping, held out if there is no exclusion. Each goes into the ledger."""
         for entry in entries:
             if isinstance(entry, Document):
                 entry.source = source
-                entry = self._judge(entry)
+                entry = self._judge(entry, exclusion)
             if isinstance(entry, Document):
                 yield entry
             else:
@@ -54,7 +53,7 @@ class Cleaner:
         self.ledger.record(Noted("converted from Wylie"), document.source)
         return None
 
-    def _judge(self, document: Document) -> Document | Dropped:
+    def _judge(self, document: Document, exclusion: Exclusion | None) -> Document | Dropped:
         id, script = document.id, self.script
         if not document.text.strip():
             if not document.commentary.strip():
@@ -69,7 +68,10 @@ class Cleaner:
             id, script.hashes(whole) if document.commentary else hashes
         ):
             return Dropped(id, "near-duplicate", original, document.text)
-        text, removed = self.exclusion.apply(document.text, hashes)
+        if not exclusion:
+            self.ledger.record(Dropped(id, "held-out", text=document.text), document.source)
+            return document
+        text, removed = exclusion.apply(document.text, hashes)
         if removed:
             hashes = script.hashes(text)
             if not len(hashes):
@@ -77,7 +79,7 @@ class Cleaner:
         document.text = text
         for field in ("title", "commentary"):
             if value := getattr(document, field):
-                value, more = self.exclusion.apply(value, script.hashes(value))
+                value, more = exclusion.apply(value, script.hashes(value))
                 setattr(document, field, value)
                 removed += more
         for passage in removed:

@@ -6,17 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from xylograph.core.net.hosts import host_of
-from xylograph.core.recipe import Settings, Several
+from xylograph.core.recipe import Pattern, Settings, Several
 
 Format = Literal["text", "html", "tei", "docx", "table", "kanripo", "daozang", "kangyur", "mediawiki"]
-
-
-def _compiles(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"this is not a regular expression ({error}).") from None
-    return pattern
 
 
 def _selects(selector: str) -> str:
@@ -36,7 +28,6 @@ def _is_web_address(url: str) -> str:
     return url
 
 
-Pattern = Annotated[str, AfterValidator(_compiles)]
 Selector = Annotated[str, AfterValidator(_selects)]
 
 
@@ -51,6 +42,9 @@ class Source(Settings):
     """Takes the groups `date` and `section` from each file's path."""
     titles: Pattern | None = None
     """Keeps only documents whose title matches."""
+    dev_share: float = Field(default=0, ge=0, le=0.45)
+    """The share of its documents to hold out of the training text, as a dev set for `label`."""
+    test_share: float = Field(default=0, ge=0, le=0.45)
     licence: str = ""
     section: str = ""
     text_column: str | int | None = None

@@ -1,7 +1,7 @@
 """Takes passages that overlap dev and test files out of a corpus."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -36,10 +36,10 @@ def _items(name: str, data: bytes) -> list[str]:
 
 
 class Exclusion:
-    def __init__(self, sources: Sequence[str], script: Script) -> None:
+    def __init__(self, sources: Sequence[str], held_out: Iterable[str], script: Script) -> None:
         self.script = script
         self.sentence_marks = set(script.profile.sentence_marks)
-        items = []
+        items = list(map(script.hashes, held_out))
         for source in sources:
             texts = (text for member in source_members(source) for text in _items(member.name, member.read()))
             hashed = [hashes for hashes in map(script.hashes, texts) if len(hashes)]

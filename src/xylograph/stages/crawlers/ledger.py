@@ -9,6 +9,7 @@ from xylograph.core.textfile import json_line
 
 REASONS = {
     "kept": "In the corpus.",
+    "held-out": "Set aside as dev or test, and no part of the training text.",
     "duplicate": "The same text as an earlier document.",
     "near-duplicate": "Nearly the same text as an earlier document.",
     "test-overlap": "Every passage overlaps a dev or test file.",

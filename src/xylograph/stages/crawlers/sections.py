@@ -1,32 +1,13 @@
 """A corpus's sections as a labelled set, which is how TNCC was made."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
+from xylograph.core.sheets import write_workbook
 from xylograph.core.textfile import json_line
-
-MAX_CELL = 32_767
-MAX_ROWS = 1_048_575
-
-
-def _write_workbook(rows: list[dict[str, str]], out: Path) -> None:
-    from openpyxl import Workbook
-
-    book = Workbook()
-    sheet = book.worksheets[0]
-    for line, cells in enumerate([list(rows[0]), *(list(row.values()) for row in rows)], 1):
-        for column, value in enumerate(cells, 1):
-            if len(value) > MAX_CELL or line > MAX_ROWS:
-                raise UserError(f"{cells[-1]} does not fit in a spreadsheet. Write a .jsonl file instead.")
-            escaped = re.sub(
-                r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", value
-            )
-            sheet.cell(line, column, escaped).data_type = "s"  # or a leading = would make a formula
-    book.save(out)
 
 
 def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_size: int) -> dict[str, int]:
@@ -54,7 +35,7 @@ def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_s
     rows = [row for row in rows if row["label"] in sizes]
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.suffix.lower() == ".xlsx":
-        _write_workbook(rows, target)
+        write_workbook([list(rows[0]), *(list(row.values()) for row in rows)], target, ".jsonl")
     else:
         with target.open("w", encoding="utf-8") as file:
             file.writelines(json_line(row) + "\n" for row in rows)

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import cast
 
+from xxhash import xxh3_64_intdigest
+
 from xylograph.core.archives import DAMAGE, LimitError, Member, folder_files, is_archive
 from xylograph.core.artifact import digest, digest_of
 from xylograph.core.corpus import Document
@@ -46,6 +48,12 @@ def source_digest(path: str, contact: str) -> str:
     found = locate(path, contact)
     files = folder_files(found) if found.is_dir() else [found]
     return digest_of([digest(files), [str(file.relative_to(found)) for file in files]])
+
+
+def split_of(entry: Entry, source: Source) -> str:
+    """A document's id alone decides, so that it stays on its side when the source grows."""
+    lot = xxh3_64_intdigest(entry.id.encode()) / 2**64 if isinstance(entry, Document) else 1
+    return "test" if lot < source.test_share else "dev" if 1 - source.dev_share <= lot < 1 else "train"
 
 
 def _format(member: Member) -> str | None:

@@ -1,6 +1,7 @@
 """Crawl the sites, read the sources, clean it all and write a corpus."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -25,7 +26,7 @@ from xylograph.stages.crawlers.formats.plain import HUB
 from xylograph.stages.crawlers.frontier import Frontier
 from xylograph.stages.crawlers.ledger import REASONS, TRIMS, Ledger
 from xylograph.stages.crawlers.site import crawl_sites, sites_of, store_of
-from xylograph.stages.crawlers.sources import source_digest, source_entries, source_name
+from xylograph.stages.crawlers.sources import source_digest, source_entries, source_name, split_of
 
 # How a crawl behaves, which has no bearing on what its pages make.
 MANNER = {"refresh", "contact", "delay", "sample"}
@@ -55,7 +56,9 @@ class _Job:
         self.inputs["profile"] = self.script.profile.digest()
         if config.refresh and any(path.startswith(HUB) for path in paths):
             self.inputs["refreshed"] = uuid4().hex
-        self.exclusion = Exclusion(config.exclude, self.script)
+        self.held_out: dict[str, list[Document]] = defaultdict(list)
+        if self.sites:  # a mistake in these files must not wait for the end of a crawl
+            Exclusion(config.exclude, [], self.script)
 
     def crawl(self, out: Path) -> None:
         crawl_sites(self.sites, out)
@@ -65,12 +68,23 @@ class _Job:
             frontier.close()
 
     def documents(self, out: Path, ledger: Ledger) -> Iterator[Document]:
-        cleaner = Cleaner(self.config, self.script, self.exclusion, ledger)
-        for source in self.config.sources():
-            yield from cleaner.clean(source_name(source), source_entries(source, self.script))
+        """The training text. Held-out documents go first, so that their copies are the ones dropped."""
+        cleaner, sources = Cleaner(self.config, self.script, ledger), self.config.sources()
+        for source in sources:
+            if source.dev_share or source.test_share:
+                entries = source_entries(source, self.script)
+                held = (entry for entry in entries if split_of(entry, source) != "train")
+                for document in cleaner.clean(source_name(source), held, None):
+                    self.held_out[split_of(document, source)].append(document)
+        texts = (document.text for documents in self.held_out.values() for document in documents)
+        exclusion = Exclusion(self.config.exclude, texts, self.script)
+        for source in sources:
+            rest = (each for each in source_entries(source, self.script) if split_of(each, source) == "train")
+            yield from cleaner.clean(source_name(source), rest, exclusion)
         for site in self.sites:
             before = ledger.outcomes["kept"]
-            yield from cleaner.clean(site.host, without_boilerplate(site_entries(site, store_of(site, out))))
+            articles = without_boilerplate(site_entries(site, store_of(site, out)))
+            yield from cleaner.clean(site.host, articles, exclusion)
             if before == ledger.outcomes["kept"] > 0:
                 log.warning("%s gave no documents; the ledger says why", site.host)
         if not ledger.outcomes["kept"]:
@@ -81,6 +95,8 @@ class _Job:
         with (draft / "ledger.jsonl").open("w", encoding="utf-8") as file:
             ledger = Ledger(file)
             write_documents(self.documents(artifact.folder, ledger), draft)
+        for split, documents in self.held_out.items():
+            write_documents(documents, draft, split)
         summary = ledger.summary()
         write_json(draft / "metrics.json", summary)
         facts = {
@@ -89,6 +105,7 @@ class _Job:
             "samples": ledger.samples,
             "reasons": REASONS,
             "trims": TRIMS,
+            "held_out": sorted(self.held_out),
         }
         write_page("corpus.html", draft / "report.html", **facts)
         write_page("corpus-card.md", draft / "README.md", data_hash=digest([draft / DATA]), **facts)

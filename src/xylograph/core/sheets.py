@@ -1,0 +1,43 @@
+"""Writes rows for a spreadsheet, in which text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from xylograph.core.errors import UserError
+
+MAX_CELL = 32_767
+MAX_ROWS = 1_048_575
+Rows = Iterable[Sequence[str | int | float]]
+
+
+def write_workbook(rows: Rows, out: Path, instead: str) -> None:
+    """`instead` is the ending to advise for rows that do not fit."""
+    from openpyxl import Workbook
+
+    book = Workbook()
+    sheet = book.worksheets[0]
+    for line, cells in enumerate(rows, 1):
+        for column, value in enumerate(cells, 1):
+            if len(str(value)) > MAX_CELL or line > MAX_ROWS:
+                raise UserError(
+                    f"{out}: row {line} does not fit in a spreadsheet. Write a {instead} file instead."
+                )
+            if not isinstance(value, str):
+                sheet.cell(line, column, value)
+                continue
+            escaped = re.sub(
+                r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", value
+            )
+            sheet.cell(line, column, escaped).data_type = "s"  # or a leading = would make a formula
+    book.save(out)
+
+
+def write_csv(rows: Rows, out: Path) -> None:
+    """With the BOM that Excel needs, and an apostrophe before what it would run as a formula."""
+    with out.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(
+            [re.sub(r"^(?=\s*[-=+@＝＋－＠])", "'", cell) if isinstance(cell, str) else cell for cell in row]
+            for row in rows
+        )

@@ -1,0 +1,42 @@
+"""Settings of how labelled text is read."""
+
+from fnmatch import fnmatch
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from xylograph.core.recipe import Pattern, Settings, Several
+
+Task = Literal["segment", "pos", "ner", "break", "punctuate"]
+Format = Literal["jsonl", "text", "words", "bio", "bioes", "bmes", "conllu", "soas"]
+
+
+class SpanSettings(Settings):
+    entities: Several[str] = Field(default=[])
+    """The tags that are entities. By default nr, ns and t in tagged words, and every label elsewhere."""
+    marks: str | None = Field(default=None, min_length=1)
+    """The marks to learn. By default, those of the profile."""
+    running: bool = False
+    """Lines are hard-wrapped or hold a sentence each, and only a blank line ends a paragraph."""
+    page_marks: Pattern | None = None
+    """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""
+    encoding: str | None = None
+    """The encoding of text files, where the guess is wrong."""
+
+
+class Source(Settings):
+    path: str
+    name: str = ""
+    include: Several[str] = Field(default=[])
+    """Shell patterns for the files to read or, in a corpus, for the names of its sources."""
+    running: bool = False
+    convert: str | None = None
+    """An OpenCC conversion, such as s2t, of what the model reads."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str) else given
+
+    def selects(self, name: str) -> bool:
+        return not self.include or any(fnmatch(name, pattern) for pattern in self.include)

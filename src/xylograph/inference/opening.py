@@ -1,0 +1,39 @@
+"""Finds the model that a path or a Hub name stands for."""
+
+from pathlib import Path
+
+from xylograph.core.artifact import is_hub_name, model_folder
+from xylograph.core.errors import UserError
+from xylograph.models.classifier import Classifier
+from xylograph.models.labelling.labeller import Labeller
+from xylograph.models.loading import load_saved
+from xylograph.models.saving import SPEC
+
+
+def _ours_from_hub(name: str) -> Path | None:
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        try:
+            hf_hub_download(name, SPEC)
+        except EntryNotFoundError:
+            return None
+        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+    except Exception as error:  # each library on the way has errors of its own
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"{name} is no folder, and the Hub did not give it ({cause}). Check the name."
+        ) from None
+
+
+def open_model(name: str) -> Classifier | Labeller:
+    local = Path(name).exists() or "/" not in name or not is_hub_name(name)
+    folder = model_folder(Path(name)) if local else _ours_from_hub(name)
+    if folder and (folder / SPEC).is_file():
+        return load_saved(folder)
+    if folder and not (folder / "config.json").is_file():
+        raise UserError(f"{name} holds no saved model. Give the folder that `classify` or `label` wrote.")
+    from xylograph.models.labelling.stock import Stock
+
+    return Stock(str(folder or name))

@@ -1,0 +1,27 @@
+"""Settings of `predict` and `evaluate`."""
+
+from pydantic import Field
+
+from xylograph.core.recipe import Pattern, Settings, Several
+from xylograph.core.spans.settings import SpanSettings, Task
+from xylograph.core.tables import TableSettings
+
+
+class PredictSettings(Settings):
+    then: Several[str] = Field(default=[])
+    """More models to run on the same text. They read it with the marks that an earlier one predicted."""
+    words: str | None = None
+    """A word list: a word on each line, and perhaps a tab and its type, or - to forbid it as an entity."""
+    running: bool = False
+    """Lines are hard-wrapped, and only a blank line ends a paragraph."""
+    page_marks: Pattern | None = None
+    """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""
+    convert: str | None = None
+    """An OpenCC conversion, such as s2t, of what the models read. The output keeps your characters."""
+
+
+class EvaluateSettings(TableSettings, SpanSettings):
+    task: Task | None = None
+    """What a file of spans is scored as. By default, what its format suggests."""
+    language: str | None = None
+    """The profile of a file of spans. By default, the shipped one that fits."""

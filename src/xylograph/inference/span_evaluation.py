@@ -1,0 +1,117 @@
+"""Scores a labeller, or any tool's spans, against a labelled file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import Example, Span
+from xylograph.core.foreign import script_share
+from xylograph.core.pinned import read_file
+from xylograph.core.profile import load_profile, shipped_profiles
+from xylograph.core.progress import log
+from xylograph.core.script import Script
+from xylograph.core.spans.reading import format_of, lines_of, read_annotated
+from xylograph.core.spans.settings import Source
+from xylograph.core.spans.sources import Reader
+from xylograph.core.spans.tasks import UNTAGGED, WORD, WORD_TASKS, is_mark
+from xylograph.inference.settings import EvaluateSettings
+from xylograph.models.labelling.labeller import Labeller
+from xylograph.report.span_scores import Scorer, blanks, ink
+
+
+def _script(settings: EvaluateSettings, gold: str) -> Script:
+    if settings.language:
+        return Script(load_profile(settings.language))
+    sample = "".join(lines_of(*read_file(gold), settings.encoding)[:500])
+    scripts = [Script(load_profile(name)) for name in shipped_profiles()]
+    script = max(scripts, key=lambda script: script_share(sample, script))
+    if not script_share(sample, script):
+        raise UserError(f"{gold} is in the script of no shipped profile. Give --language.")
+    return script
+
+
+def _gold(reader: Reader, gold: str) -> list[Example]:
+    examples = reader.read([Source(path=gold)])
+    for note in reader.notes:
+        log.warning("%s", note)
+    return examples
+
+
+def score_labeller(model: Labeller, gold: str, settings: EvaluateSettings) -> dict[str, Any]:
+    task, script = model.tags.task, model.cutter.script or _script(settings, gold)
+    if settings.task not in (None, task) and (task, settings.task) not in (
+        ("pos", "segment"),
+        ("pos", "ner"),
+    ):
+        raise UserError(f"--task {settings.task}: this model does {task}. Leave --task out.")
+    reader = Reader(settings.task or task, script, settings)
+    examples = _gold(reader, gold)
+    spans = model.label([example.text for example in examples])
+    if reader.task != task:
+        labels = {span.label for example in examples for span in example.spans}
+        spans = [
+            [
+                span._replace(label=WORD) if reader.task == "segment" else span
+                for span in row
+                if labels & {span.label, WORD}
+            ]
+            for row in spans
+        ]
+    return Scorer(examples, reader.task, script).scores(spans)
+
+
+def holds_spans(predictions: str, settings: EvaluateSettings) -> bool:
+    """Whether this is a labeller's output. A classifier's table has one line for each item."""
+    lines = lines_of(*read_file(predictions), settings.encoding) if not settings.task else []
+    format = format_of(lines)
+    in_blocks = format in ("columns", "soas") and any(not line.strip() for line in lines[1:-1])
+    short = in_blocks and np.median([len(line.split()[0]) for line in lines if line.strip()]) < 12
+    spans = format == "jsonl" and any('"start"' in line for line in lines)
+    return bool(settings.task or spans or short or format in ("tagged", "conllu"))
+
+
+def _aligned(
+    predicted: Sequence[Example], gold: Sequence[Example], script: Script, name: str
+) -> list[list[Span]]:
+    """The predicted spans in the gold examples. The two may differ in spacing, and in where lines end."""
+    blank = blanks(script)
+    theirs = "".join(blank.sub("", example.text) for example in predicted)
+    spans, size = [], 0
+    for example in predicted:
+        before = ink(example.text, blank) + size
+        spans += [
+            span._replace(start=int(before[span.start]), end=int(before[span.end])) for span in example.spans
+        ]
+        size = int(before[-1])
+    ends, position, rows = [span.end for span in spans], 0, []
+    for example in gold:
+        bare, before = blank.sub("", example.text), ink(example.text, blank)
+        # Lines that gold leaves out, such as headings with no mark, are passed over.
+        if (start := theirs.find(bare, position)) < 0:
+            raise UserError(
+                f"{name} lacks the text of gold line {example.line} ({example.text[:20]}). "
+                "Give predictions for the same text, in the same order."
+            )
+        position = start + len(bare)
+        inside = spans[slice(*np.searchsorted(ends, [start, position], "right"))]
+        edges = np.searchsorted(
+            before, np.array([span[:2] for span in inside], int).reshape(-1, 2) - start
+        ).tolist()
+        rows.append([Span(a, b, span.label) for (a, b), span in zip(edges, inside, strict=True)])
+    return rows
+
+
+def score_spans(predictions: str, gold: str, settings: EvaluateSettings) -> dict[str, Any]:
+    script = _script(settings, gold)
+    found = read_annotated(*read_file(predictions), script, settings.encoding, settings.task in WORD_TASKS)
+    labels = {span.label for example in found.examples for span in example.spans}
+    by_labels = "segment" if labels and labels <= {WORD, UNTAGGED} else "punctuate" if all(map(is_mark, labels)) else None
+    task = (
+        settings.task or found.task or by_labels or ("ner" if found.format in ("columns", "jsonl") else "pos")
+    )
+    reader = Reader(task, script, settings)
+    predicted = reader.for_task(found)
+    examples = _gold(reader, gold)
+    return Scorer(examples, task, script).scores(_aligned(predicted, examples, script, found.name))

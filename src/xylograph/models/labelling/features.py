@@ -1,0 +1,160 @@
+"""The features of cells, as numbers, for the models that count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from xylograph.core.script import Memo, Script
+from xylograph.core.spans.cells import Cells, Kind
+from xylograph.models.labelling.labeller import Row
+from xylograph.models.labelling.tags import TagSet
+
+LONGEST_WORD = 6
+_MARGIN = LONGEST_WORD
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def joined(*columns: np.ndarray | int) -> np.ndarray:
+    """One number for each combination. Saved models hold these numbers, so this must never change."""
+    total = np.zeros(1, np.uint64)
+    for column in columns:
+        total = (
+            (total ^ (total >> np.uint64(29))) * _MIXER + np.asarray(column).astype(np.uint64) + np.uint64(1)
+        )
+    return total
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted number stands in the sorted keys, or -1."""
+    if not len(keys):
+        return np.full(wanted.shape, -1)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, places, -1)
+
+
+class Strip:
+    """Rows of cells end to end, with empty cells between, so that a neighbour is a shift of the whole."""
+
+    def __init__(self, rows: Sequence[Cells], describe: Mapping[str, tuple[int, ...]]) -> None:
+        lengths = np.array([len(row) for row in rows])
+        self._cuts = np.cumsum(lengths)[:-1]
+        self.real = np.arange(lengths.sum()) + _MARGIN * np.repeat(np.arange(1, len(rows) + 1), lengths)
+        kinds = np.concatenate([row.kinds for row in rows])
+        described = np.array(
+            [describe[key] for key in chain.from_iterable(row.keys for row in rows)], np.uint64
+        )
+        facts = np.zeros((described.shape[1] + 1, self.real[-1] + _MARGIN + 1), np.uint64)
+        facts[:-1, self.real], facts[-1, self.real] = described.T, kinds + 1
+        facts[:2, self.real] += kinds == Kind.INNER
+        self.key, self.folded, self.radical, self.cluster, self.kind = facts
+
+    def by_row(self, values: np.ndarray) -> list[np.ndarray]:
+        return np.split(values, self._cuts)
+
+    def ngrams(self, size: int) -> np.ndarray:
+        """For each cell, the run of this many that starts at it."""
+        return joined(size, *(at(self.folded, offset) for offset in range(size)))
+
+
+def at(values: np.ndarray, offset: int) -> np.ndarray:
+    return np.roll(values, -offset)
+
+
+def describer(script: Script, clusters: Mapping[str, int]) -> Memo[tuple[int, ...]]:
+    """What a Strip needs to know of a cell's key."""
+
+    def describe(key: str) -> tuple[int, ...]:
+        forms = (xxh3_64_intdigest(form.encode()) for form in (key, script.folded(key)))
+        return *forms, script.radical(key), clusters.get(key, -1) + 1
+
+    return Memo(describe)
+
+
+@dataclass
+class Lexicon:
+    """The spans of a training set, each with its commonest label."""
+
+    words: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, entries: Sequence[tuple[int, int]]) -> "Lexicon":
+        labels: dict[int, Counter[int]] = defaultdict(Counter)
+        for word, label in entries:
+            labels[word][label] += 1
+        words = sorted(labels)
+        usual = [labels[word].most_common(1)[0][0] for word in words]
+        return cls(np.array(words, np.uint64), np.array(usual, np.int32))
+
+    def starting(self, strip: Strip) -> np.ndarray:
+        """For each size and cell: the label, from 1, of the word that starts there, or 0."""
+        places = np.stack([find(self.words, strip.ngrams(size)) for size in range(1, LONGEST_WORD + 1)])
+        return np.append(self.labels + 1, 0)[places]
+
+
+def entries_of(rows: Sequence[Row], strip: Strip, tags: TagSet) -> list[list[tuple[int, int]]]:
+    """The words of each row, with their labels. Clauses are no words."""
+    grams = [strip.by_row(strip.ngrams(size)[strip.real]) for size in range(1, LONGEST_WORD + 1)]
+    return [
+        [
+            (int(grams[end - start - 1][number][start]), int(tags.label[row.tags[end - 1]]))
+            for start, end in zip(*tags.spans(row.tags), strict=True)
+            if end - start <= LONGEST_WORD and not tags.clauses and tags.opening[row.tags[start]]
+        ]
+        for number, row in enumerate(rows)
+    ]
+
+
+def _word_features(strip: Strip, known: np.ndarray) -> list[np.ndarray]:
+    """The longest known word that begins at a cell, ends at it, and runs through it."""
+    begins, ends, through = np.zeros((3, known.shape[1]), np.int64)
+    for size in range(2, LONGEST_WORD + 1):
+        word = np.where(known[size - 1] > 0, known[size - 1] * (LONGEST_WORD + 1) + size, 0)
+        begins = np.where(word > 0, word, begins)
+        ends = np.where(at(word, 1 - size) > 0, at(word, 1 - size), ends)
+        for offset in range(1, size - 1):
+            through = np.where(at(word, -offset) > 0, at(word, -offset), through)
+    alone, sizes = known[0], [each % (LONGEST_WORD + 1) for each in (begins, ends, through)]
+    return [
+        *(begins, ends, through, at(begins, 1), at(ends, -1), joined(*sizes)),
+        *(at(alone, offset) for offset in (-2, -1, 0, 1, 2)),
+        joined(at(alone, -1), alone),
+        joined(alone, at(alone, 1)),
+        joined(at(alone, -1), at(alone, 1)),
+        joined(strip.folded, at(alone, 1)),
+        joined(strip.folded, at(alone, -1)),
+        joined(strip.folded, sizes[0] > 0, sizes[1] > 0),
+    ]
+
+
+def features(strip: Strip, known: np.ndarray | None) -> np.ndarray:
+    """A row for each cell. `known` is from `Lexicon.starting`."""
+    folded = [at(strip.folded, offset) for offset in range(-2, 3)]
+    columns = [
+        strip.key,
+        *folded,
+        *(joined(*folded[first : first + 2]) for first in range(4)),
+        joined(folded[1], folded[3]),
+        joined(*folded[1:4]),
+        joined(*(at(strip.kind, offset) for offset in (-1, 0, 1))),
+        joined(*(strip.folded == at(strip.folded, offset) for offset in (-2, -1, 1, 2))),
+        strip.radical,
+        *(at(strip.cluster, offset) for offset in (-2, -1, 0, 1, 2) if strip.cluster.any()),
+    ]
+    names = list(range(len(columns)))
+    if known is None:
+        # Classical prose runs in parallel clauses, so a character often returns a clause later.
+        extra = [
+            *(at(strip.folded, offset) for offset in (-4, -3, 3, 4)),
+            *(joined(folded[2], folded[side]) for side in (0, 4)),
+            joined(*(strip.folded == at(strip.folded, offset) for offset in (-6, -5, -4, -3, 3, 4, 5, 6))),
+        ]
+    else:
+        extra = _word_features(strip, known)
+    names += range(100, 100 + len(extra))
+    pairs = zip(names, [*columns, *extra], strict=True)
+    return np.stack([joined(name, column[strip.real]) for name, column in pairs], 1)

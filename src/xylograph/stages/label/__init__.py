@@ -1,0 +1,1 @@
+"""Tagged or punctuated text in, compared sequence labellers out."""

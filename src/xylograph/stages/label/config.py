@@ -1,0 +1,45 @@
+"""Settings of the label stage."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from xylograph.comparison.settings import ComparisonSettings
+from xylograph.core.recipe import Several
+from xylograph.core.spans.settings import Source, SpanSettings, Task
+from xylograph.models.presets import LabellerName
+
+
+class LabelConfig(ComparisonSettings, SpanSettings):
+    task: Task
+    """What to learn. break and punctuate need only punctuated text."""
+    train: Several[Source] = Field(min_length=1)
+    """Files, folders, archives or corpora to learn from, in any of the formats."""
+    dev: Several[Source] = Field(default=[])
+    """What makes every choice. By default, what a corpus holds out, or else the last tenth of train."""
+    test: Several[Source] = Field(default=[])
+    """What is only scored. By default, what a corpus holds out."""
+    other_tests: Several[Source] = Field(default=[])
+    """More test sets, such as text of another kind. Each is scored under its name."""
+    model: Several[LabellerName] = Field(default=[])
+    """The models to choose among. By default, a short list."""
+    characters: int | None = Field(default=None, ge=100)
+    """Train on no more characters than this, taken from whole pieces."""
+    cut: Literal["paragraph", "clause", "window"] = "paragraph"
+    """How the training text is cut into examples."""
+    window: int = Field(default=60, ge=8)
+    """The characters or syllables in a window, with --cut window."""
+    overlap: int = Field(default=10, ge=0)
+    """How many of them the next window has too."""
+    lost: Literal["neighbours", "placeholder"] = "neighbours"
+    """What stands for a lost character in networks without BERT."""
+    batch: int = Field(default=768, ge=1)
+    """About how many characters or syllables make a step."""
+
+    @model_validator(mode="after")
+    def _cut_is_possible(self) -> Self:
+        if self.cut == "clause" and self.task not in ("break", "punctuate"):
+            raise ValueError(f"{self.task} has no clauses to cut by. Give --cut paragraph or window.")
+        if self.overlap >= self.window:
+            raise ValueError("overlap is not less than window. Lower it.")
+        return self

@@ -1,0 +1,128 @@
+"""The training, dev and test examples of a run, and what is odd about them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import Example
+from xylograph.core.script import Script
+from xylograph.core.spans.sources import Reader
+from xylograph.stages.label.config import LabelConfig
+
+DEV_SHARE = 0.1
+MAX_DEV_CHARACTERS = 100_000
+FEW_SPANS = 100
+MAX_LABELS = 200
+
+
+@dataclass
+class Splits:
+    examples: dict[str, list[Example]]
+    other_tests: dict[str, list[Example]]
+    borrowed: bool
+    """Whether dev was taken from the training set. If so, a model learns from it once all is chosen."""
+    notes: list[str]
+
+    @property
+    def scored(self) -> str:
+        return "test" if "test" in self.examples else "dev"
+
+    @property
+    def learnt(self) -> list[Example]:
+        return self.examples["train"] + self.examples["dev"] * self.borrowed
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({span.label for example in self.learnt for span in example.spans})
+
+
+def _halves(example: Example, share: float) -> list[Example]:
+    """Cut where a span starts."""
+    cut = min(
+        (span.start for span in example.spans[1:]),
+        key=lambda at: abs(at - share * len(example.text)),
+        default=0,
+    )
+    if not cut:
+        return [example]
+    later = tuple(s._replace(start=s.start - cut, end=s.end - cut) for s in example.spans if s.start >= cut)
+    return [
+        replace(example, text=example.text[:cut], spans=example.spans[: -len(later)]),
+        replace(example, text=example.text[cut:], spans=later),
+    ]
+
+
+def split_off_dev(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """The last tenth, from where a piece starts if one starts near. Neighbouring lines share too much."""
+    if len(examples) == 1:
+        examples = _halves(examples[0], 1 - DEV_SHARE)
+    after = np.cumsum([len(example.text) for example in examples[::-1]])[::-1]
+    wanted = min(DEV_SHARE * after[0], MAX_DEV_CHARACTERS)
+    last = max((number for number, example in enumerate(examples) if example.spans), default=0)
+    cuts = range(1, last + 1)
+    whole = [
+        cut
+        for cut in cuts
+        if examples[cut].piece != examples[cut - 1].piece and wanted / 3 < after[cut] < wanted * 3
+    ]
+    cut = min(whole or cuts, key=lambda cut: abs(after[cut] - wanted), default=0)
+    return examples[:cut], examples[cut:]
+
+
+def limited(examples: list[Example], characters: int) -> list[Example]:
+    """Pieces in an order that their names decide, until there is enough."""
+    pieces = defaultdict(list)
+    for number, example in enumerate(examples):
+        pieces[example.piece].append(number)
+    order = [
+        n
+        for piece in sorted(pieces, key=lambda name: xxh3_64_intdigest(name.encode(), 1))
+        for n in pieces[piece]
+    ]
+    count = np.searchsorted(np.cumsum([len(examples[number].text) for number in order]), characters, "right")
+    return [examples[number] for number in sorted(order[: max(int(count), 1)])]
+
+
+def _oddities(splits: Splits) -> list[str]:
+    notes, labels = [], set(splits.labels)
+    for split, examples in splits.examples.items():
+        if unknown := sorted({span.label for example in examples for span in example.spans} - labels):
+            listed = ", ".join(map(repr, unknown[:8]))
+            notes.append(f"Labels in {split} that training lacks always count as mistakes: {listed}.")
+    if (count := sum(len(example.spans) for example in splits.examples["dev"])) < FEW_SPANS:
+        notes.append(f"Dev has only {count} spans, so choices made on it are little better than chance.")
+    return notes
+
+
+def read_splits(config: LabelConfig, script: Script) -> Splits:
+    reader, name = Reader(config.task, script, config), config.train[0].path
+    train = reader.read(config.train)
+    train = limited(train, config.characters) if config.characters else train
+    dev = reader.read(config.dev) if config.dev else reader.held_out(config.train, "dev")
+    test = reader.read(config.test) if config.test else reader.held_out(config.train, "test")
+    if borrowed := not dev:
+        train, dev = split_off_dev(train)
+        reader.notes.append(
+            f"No dev set was given, so the last {len(dev):,} training examples made the choices, "
+            "and were learnt after that."
+        )
+    if not any(example.spans for example in train):
+        raise UserError(f"{name} has too few examples to learn from and to choose on. Add more.")
+    others = {source.name or PurePath(source.path).stem: source for source in config.other_tests}
+    if len(others) < len(config.other_tests):
+        raise UserError("Two of other_tests have one name. Give each a `name`.")
+    examples = {"train": train, "dev": dev, **({"test": test} if test else {})}
+    splits = Splits(
+        examples, {key: reader.read([each]) for key, each in others.items()}, borrowed, reader.notes
+    )
+    if len(splits.labels) > MAX_LABELS:
+        raise UserError(
+            f"{name} has {len(splits.labels):,} different tags, and the limit is {MAX_LABELS}. "
+            "Check the file, or merge rare tags."
+        )
+    splits.notes += _oddities(splits)
+    return splits

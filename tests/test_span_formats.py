@@ -1,0 +1,228 @@
+import json
+import random
+
+import conllu
+import pytest
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+from samples import BO, LZH, write
+from seqeval.metrics import classification_report
+
+import xylograph
+from xylograph.core.examples import Example, Span
+from xylograph.core.spans.reading import read_annotated
+from xylograph.core.spans.settings import Source, SpanSettings
+from xylograph.core.spans.sources import Reader
+from xylograph.core.spans.writing import written
+from xylograph.report.span_scores import Scorer
+
+WORDS = [("孔子", "nr"), ("適", "v"), ("齊", "ns"), ("。", "w")]
+NAMES = [("孔子", "nr"), ("齊", "ns")]
+CONLLU = "# text = 孔子適齊。\n" + "".join(
+    f"{number}\t{word}\t_\t{tag}\t_\t_\t_\t_\t_\tSpaceAfter=No\n"
+    for number, (word, tag) in enumerate(WORDS, 1)
+)
+TAGGED = {
+    "tagged": "孔子/nr 適/v 齊/ns 。/w\n",
+    "wide spaces": "孔子/nr\u3000適/v\t齊/ns  。/w \n",
+    "conllu": CONLLU + "\n",
+    "soas": "孔子\tnr -\n適\tv~quote.E -\n齊\tns -\n。\tw -\n\n",
+    "bmes": "孔 B-nr\n子 E-nr\n適 S-v\n齊 S-ns\n。 S-w\n\n",
+    "jsonl": json.dumps({"text": "孔子適齊。", "spans": [list(span) for span in toy.spans_of(WORDS)]}) + "\n",
+}
+ENTITIES = {
+    "bio": "孔\tB-nr\n子\tI-nr\n適\tO\n齊\tB-ns\n。\tO\n\n",
+    "iob1": "-DOCSTART- -X- O\n\n孔 x I-nr\n子 x I-nr\n適 x O\n齊 x I-ns\n。 x O\n\n",
+    "bioes, semicolons": "孔;B-nr\n子;E-nr\n適;O\n齊;S-ns\n。;O\n;\n",
+    "lower case": "孔,b_nr\n子,e_nr\n適,o\n齊,s_ns\n。,o\n,\n",
+    "whole words": "孔子\tB-nr\n適\tO\n齊\tB-ns\n。\tO\n\n",
+}
+
+
+def read(tmp_path, content, task, script=LZH, **keys):
+    reader = Reader(task, script, SpanSettings(**keys))
+    path = content if not isinstance(content, str | bytes) else write(tmp_path / "file.txt", content)
+    return reader.read([Source(path=str(path))]), reader.notes
+
+
+def contents(examples):
+    return [(each.text, [(each.text[s.start : s.end], s.label) for s in each.spans]) for each in examples]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", TAGGED)
+def test_every_format_gives_every_task(tmp_path, name, encoding):
+    data = (TAGGED[name] * 20).replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
+    expected = {
+        "pos": ("孔子適齊。", WORDS),
+        "segment": ("孔子適齊。", [(word, "word") for word, _ in WORDS]),
+        "ner": ("孔子適齊。", NAMES),
+        "punctuate": ("孔子適齊", [("孔子適齊", "。")]),
+    }
+    for task, example in expected.items():
+        examples, notes = read(tmp_path, data, task)
+        assert (contents(examples), notes) == ([example] * 20, [])
+
+
+@pytest.mark.parametrize("name", ENTITIES)
+def test_tag_schemes(tmp_path, name):
+    assert contents(read(tmp_path, ENTITIES[name] * 3, "ner")[0]) == [("孔子適齊。", NAMES)] * 3
+
+
+def test_a_workbook_with_a_header(tmp_path):
+    book = Workbook()
+    for row in [["char", "tag"], *(line.split("\t") for line in (ENTITIES["bio"] * 3).splitlines())]:
+        book.active.append(row)
+    book.save(tmp_path / "names.xlsx")
+    assert contents(read(tmp_path, tmp_path / "names.xlsx", "ner")[0]) == [("孔子適齊。", NAMES)] * 3
+
+
+def test_space_separated_words_under_a_title(tmp_path):
+    examples, _ = read(tmp_path, "My corpus\n\n孔子 適 齊 。\n孔子 New York 。\n孔子 適 齊 。\n", "segment")
+    assert [each.text for each in examples] == ["孔子適齊。", "孔子New York。", "孔子適齊。"]
+    assert [len(each.spans) for each in examples] == [4, 4, 4]
+
+
+def test_malformed_tokens_are_reported_with_their_lines_and_kept(tmp_path):
+    examples, [note] = read(tmp_path, TAGGED["tagged"] + "\n孔子/nr 禰.r 。\n孔子/nr 適/v 齊/ns 曰\n", "pos")
+    assert "line 3: '禰.r'; line 3: '。'; line 4: '曰'" in note
+    assert contents(examples)[1] == ("孔子禰。", [("孔子", "nr"), ("禰", "r"), ("。", "w")])
+    assert examples[2].text == "孔子適齊曰"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ང\tp.pers -\nའི་\tcase.gen -\n -\nབོད་ཡིག\tn.count -\n།\tpunc -\n",
+        "ང/p.pers འི་/case.gen བོད་ཡིག/n.count །/punc\n",
+        "1-2\tངའི་\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n1\tང\t_\t_\tp.pers\t_\t_\t_\t_\t_\n"
+        "2\tའི་\t_\t_\tcase.gen\t_\t_\t_\t_\t_\n3\tབོད་ཡིག\t_\t_\tn.count\t_\t_\t_\t_\tSpaceAfter=No\n"
+        "4\t།\t_\t_\tpunc\t_\t_\t_\t_\t_\n",
+    ],
+)
+def test_a_boundary_inside_a_syllable_is_read_whole(tmp_path, content):
+    words = [("ང", "p.pers"), ("འི་", "case.gen"), ("བོད་ཡིག", "n.count"), ("།", "punc")]
+    assert contents(read(tmp_path, content, "pos", BO)[0]) == [("ངའི་བོད་ཡིག།", words)]
+
+
+def test_tibetan_words_without_their_last_tsheg_stay_apart(tmp_path):
+    assert read(tmp_path, "བོད་ཡིག ནི ཡག་པོ རེད །\n", "segment", BO)[0][0].text == "བོད་ཡིག་ནི་ཡག་པོ་རེད།"
+
+
+@pytest.mark.parametrize("text", ["ངའི་བོད", "ངའི བོད", "ངའི"])
+def test_tibetan_with_a_letter_on_each_line_gains_no_tsheg(tmp_path, text):
+    content = written(text, {"ner": [Span(0, 1, "x")]}, "bio")
+    assert contents(read(tmp_path, content, "ner", BO)[0]) == [(text, [("ང", "x")])]
+
+
+def test_clauses_come_from_plain_text(tmp_path):
+    text = "卷一\n\u3000子曰：「學而時習之,不亦說乎？」《詩》、(闕二字)書 <pb:1a>1,000 miles。餘\n"
+    examples, [note] = read(tmp_path, text, "punctuate")
+    clauses = [
+        ("子曰", "："),
+        ("學而時習之", "，"),
+        ("不亦說乎", "？"),
+        ("詩", "、"),
+        ("(闕二字)書1,000 miles", "。"),
+    ]
+    assert contents(examples) == [(toy.text_of(clauses) + "餘", clauses)]
+    assert "1 lines with no mark" in note
+    assert [label for _, label in contents(read(tmp_path, text, "break")[0])[0][1]] == ["。"] * 4
+
+
+def test_the_gap_of_a_shad_becomes_one_tsheg(tmp_path):
+    examples, _ = read(tmp_path, "༄༅། །ཀ་ཁ་ང་། །ག་་ཅ ཆ ། ཇ༎\n", "punctuate", BO)
+    clauses = [("ཀ་ཁ་ང་", "།"), ("ག་ཅ་ཆ་", "།"), ("ཇ་", "༎")]
+    assert contents(examples) == [(toy.text_of(clauses), clauses)]
+
+
+def test_wrapped_lines_run_on(tmp_path):
+    examples, _ = read(tmp_path, "子曰，學而¶\n  時習之。\n\n有朋。\n", "break", running=True)
+    assert [each.text for each in examples] == ["子曰學而時習之", "有朋"]
+
+
+@pytest.mark.parametrize(
+    ("content", "task", "script", "message"),
+    [
+        ("孔子適齊。\n", "segment", LZH, "line 1: the text is not divided into words"),
+        ("孔子 適 齊\n", "pos", LZH, "line 1: no word has a tag"),
+        ("適/v 之/r\n", "ner", LZH, "no entities"),
+        ("孔子適齊\n", "break", LZH, "none of the marks"),
+        ("\n\n", "pos", LZH, "no examples"),
+        ('{"text": "孔子", "spans": [[0, 3, "nr"]]}\n', "ner", LZH, "line 1: write"),
+        ("bod/n yig/n\n", "pos", BO, "Wylie"),
+    ],
+)
+def test_a_file_that_cannot_serve_is_refused(tmp_path, content, task, script, message):
+    with pytest.raises(xylograph.UserError, match=message):
+        read(tmp_path, content, task, script)
+
+
+STRETCHES = st.lists(
+    st.tuples(st.text('孔子𠀋ཀི་a1\\|/#_-,;" \t\u3000', max_size=4), st.sampled_from([None, "nr", "NOUN"])),
+    max_size=6,
+)
+
+
+@pytest.mark.parametrize("format", ["bio", "bioes", "bmes", "soas", "conllu"])
+@given(STRETCHES)
+def test_what_is_written_reads_back_the_same(format, stretches):
+    stretches = [
+        ("孔子", "nr"),
+        *((text, label if text.strip() == text else None) for text, label in stretches),
+    ]
+    text = toy.text_of(stretches)
+    spans = [Span(*span) for span in toy.spans_of(stretches) if span[2] and span[0] < span[1]]
+    content = written(text, {"ner": spans}, format)
+    [example] = read_annotated("file", content.encode(), LZH, "utf-8", False).examples
+    assert example.text == text
+    assert [span for span in example.spans if span.label != "?"] == spans
+    if format == "conllu":
+        assert conllu.parse(content)[0][0]["form"] == "孔子"
+
+
+@given(st.text('孔子ཀ་ /\t\n{}"1-_BIO.,#\\', max_size=60), st.sampled_from(["pos", "ner", "break"]))
+def test_any_file_gives_examples_or_a_message(content, task):
+    try:
+        found = read_annotated("file", content.encode(), LZH, "utf-8", task == "pos")
+        examples = Reader(task, LZH, SpanSettings()).for_task(found)
+    except xylograph.UserError as error:
+        assert str(error).startswith("file")
+    else:
+        assert all(0 <= s.start < s.end <= len(each.text) for each in examples for s in each.spans)
+
+
+def test_scores_are_seqevals(tmp_path):
+    rng = random.Random(0)
+    gold = [rng.choices(["O", "B-a", "I-a", "B-b", "I-b"], k=12) for _ in range(50)]
+    guesses = [[rng.choice([tag] * 5 + ["O", "I-a", "B-c"]) for tag in row] for row in gold]
+    files = [
+        write(tmp_path / name, "".join("".join(f"孔\t{tag}\n" for tag in row) + "\n" for row in rows))
+        for name, rows in {"guesses.txt": guesses, "gold.txt": gold}.items()
+    ]
+    ours, theirs = (
+        xylograph.evaluate(*files),
+        classification_report(gold, guesses, output_dict=True, zero_division=0),
+    )
+    for name, scores in {"micro avg": ours, **ours["per_class"]}.items():
+        expected = [theirs[name][key] for key in ("precision", "recall", "f1-score")]
+        assert [scores[key] for key in ("precision", "recall", "f1")] == pytest.approx(expected)
+
+
+def test_punctuation_is_scored_at_positions_and_as_character_tags(tmp_path):
+    gold = write(tmp_path / "gold.txt", "卷一\n子曰：學而時習之，不亦說乎？\n")
+    guess = write(tmp_path / "guess.txt", "卷一。\n子曰，學而，時習之，不亦說乎？\n")
+    scores = xylograph.evaluate(guess, gold, task="punctuate")
+    assert (scores["precision"], scores["recall"]) == pytest.approx((2 / 4, 2 / 3))
+    assert (scores["boundary_f1"], scores["character_f1"]) == pytest.approx((6 / 7, 8 / 11))
+    with pytest.raises(xylograph.UserError, match="lacks the text of gold line 2"):
+        xylograph.evaluate(write(tmp_path / "other.txt", "子曰，學。\n"), gold, task="punctuate")
+
+
+@pytest.mark.parametrize(("gap", "scored"), [("□□□□□", 2), ("□□□□□□", 1), ("(闕六字)", 1), ("□(闕二字)", 2)])
+def test_a_long_run_of_lost_characters_is_not_scored(gap, scored):
+    text = f"公{gap}諱"
+    example = Example(text, "", spans=(Span(0, len(text) - 1, "。"), Span(len(text) - 1, len(text), "。")))
+    assert Scorer([example], "break", LZH).scores([[]])["per_class"]["。"]["support"] == scored
