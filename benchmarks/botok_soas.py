@@ -1,13 +1,11 @@
-"""botok on the test text of label/soas.toml, scored by the same code: `botok_soas.py DIALECT_PACK_FOLDER`.
+"""botok on the test text of label/soas.toml, scored by the same code.
 
-The folder holds botok's word lists, which it otherwise downloads from GitHub.
+It needs botok 0.6.18, the last release that carries its word lists. That builds with setuptools below 70.
 """
 
-import sys
 import time
-from pathlib import Path
 
-from botok import Config, WordTokenizer
+from botok import WordTokenizer
 
 from xylograph.core.examples import Span
 from xylograph.core.profile import load_profile
@@ -19,7 +17,7 @@ from xylograph.stages.label.config import LabelConfig
 
 config, script = resolve(LabelConfig, "label/soas.toml", {"out": ""}), Script(load_profile("bo"))
 examples = Reader("segment", script, config).read(config.test)
-tokenizer = WordTokenizer(config=Config.from_path(Path(sys.argv[1])))
+tokenizer = WordTokenizer("POS")
 
 
 def words(text):
@@ -28,7 +26,9 @@ def words(text):
         end = min(token.start + token.len, len(text))
         marks = token.chunk_type == "PUNCT"
         yield from (
-            (Span(at, at + 1, "word") for at in range(token.start, end)) if marks else [Span(token.start, end, "word")]
+            (Span(at, at + 1, "word") for at in range(token.start, end))
+            if marks
+            else [Span(token.start, end, "word")]
         )
 
 

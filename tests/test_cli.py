@@ -60,7 +60,12 @@ def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     "recipe",
-    [path.relative_to(ROOT) for folder in FOLDERS for path in sorted((ROOT / folder).rglob("*.toml")) if "profiles" not in path.parts],
+    [
+        path.relative_to(ROOT)
+        for folder in FOLDERS
+        for path in sorted((ROOT / folder).rglob("*.toml"))
+        if "profiles" not in path.parts
+    ],
     ids=str,
 )
 def test_shipped_recipes_are_valid(recipe):
@@ -71,7 +76,19 @@ def test_shipped_recipes_are_valid(recipe):
     "command",
     [
         [],
-        *([name] for name in ["crawl", "corpus", "tokenize", "pretrain", "classify", "label", "predict", "evaluate"]),
+        *(
+            [name]
+            for name in [
+                "crawl",
+                "corpus",
+                "tokenize",
+                "pretrain",
+                "classify",
+                "label",
+                "predict",
+                "evaluate",
+            ]
+        ),
     ],
 )
 def test_help_imports_no_heavy_library(command):

@@ -37,7 +37,9 @@ def test_every_task_in_both_scripts(crf, language, task):
 
 def test_the_command_picks_a_model_and_then_redoes_nothing(tmp_path):
     write(tmp_path / "plain.txt", paragraphs(0, 60))
-    command = shlex.split("label --task punctuate --language lzh --train plain.txt --epochs 2 --seeds 2 --out out")
+    command = shlex.split(
+        "label --task punctuate --language lzh --train plain.txt --epochs 2 --seeds 2 --out out"
+    )
     status, table, log = run(*command, cwd=tmp_path)
     assert status == 0, log
     assert [line.split()[0] for line in table.splitlines()[1:5]] == [

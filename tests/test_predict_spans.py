@@ -103,7 +103,12 @@ def test_marks_that_the_text_has_are_kept(chain, text, expected):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("bod yig", "Wylie"), ("¤ÛÇÀ üÝ±Ñ", "legacy"), ("孔子", "Han"), ("ＡＢＣ １２３ Hello 2024\u3000\t", "")],
+    [
+        ("bod yig", "Wylie"),
+        ("¤ÛÇÀ üÝ±Ñ", "legacy"),
+        ("孔子", "Han"),
+        ("ＡＢＣ １２３ Hello 2024\u3000\t", ""),
+    ],
 )
 def test_other_scripts_are_named_but_latin_words_pass(crf, text, message):
     status, out, log = run("predict", crf("bo", "segment"), stdin=text.encode())
@@ -144,9 +149,7 @@ def test_a_wrapped_edition_and_its_index(crf, tmp_path, ending):
     command = "predict", crf("lzh", "punctuate"), "--then", crf("lzh", "ner"), "--running", "--index", index
     status, out, log = run(*command, "--format", "text", stdin=edition.encode())
     assert status == 0, log
-    assert (
-        out == "-[孔子/nr]問禮而，[公孫¶\n<pb:KR1-2a>¶\n\u3000丑/nr]不知天下\n也。\n\n[孔子/nr]學書也。\n"
-    )
+    assert out == "-[孔子/nr]問禮而，[公孫¶\n<pb:KR1-2a>¶\n\u3000丑/nr]不知天下\n也。\n\n[孔子/nr]學書也。\n"
     if ending == "csv":
         rows = list(csv.reader(index.read_text(encoding="utf-8-sig").splitlines()))
         assert rows[1][5].startswith("'-孔子")

@@ -13,6 +13,7 @@ from xylograph.comparison.candidates import Candidate
 from xylograph.comparison.inputs import encoder_place
 from xylograph.comparison.settings import ComparisonSettings
 from xylograph.core.artifact import Artifact
+from xylograph.core.errors import UserError
 from xylograph.core.progress import log
 from xylograph.core.textfile import read_json, write_json
 from xylograph.models.starts import Starts
@@ -126,7 +127,10 @@ class Trials:
     ) -> tuple[Trial, dict[str, Any]]:
         """Put the best trial and the run's metrics in the draft, and return them."""
         # What the user named is opened first, so that a mistake in it costs no training.
+        profile = self.starts.script.profile
         for candidate in candidates:
+            if candidate.embedding == "radical" and not profile.radicals:
+                raise UserError(f"The profile of {profile.name} has no radicals. Give --embedding word2vec.")
             if candidate.encoder or (candidate.embedding == "fasttext" and self.starts.vectors):
                 self.start(candidate)
         notes = [*notes, *self.starts.notes]

@@ -71,6 +71,7 @@ def refuse_other_script(lines: Sequence[str], name: str, script: Script) -> None
     """Refuse text that has none of the script, unless it is only Latin words, as any text may quote."""
     text = "\n".join(lines)
     if not re.search(script.letter, text) and (
-        regex.search(r"(?![\p{Latin}\p{Common}])\p{L}", text) or diagnose(text, script).reason != "other-script"
+        regex.search(r"(?![\p{Latin}\p{Common}])\p{L}", text)
+        or diagnose(text, script).reason != "other-script"
     ):
         require_script(list(enumerate(lines, 1)), name, script)

@@ -107,7 +107,13 @@ def score_spans(predictions: str, gold: str, settings: EvaluateSettings) -> dict
     script = _script(settings, gold)
     found = read_annotated(*read_file(predictions), script, settings.encoding, settings.task in WORD_TASKS)
     labels = {span.label for example in found.examples for span in example.spans}
-    by_labels = "segment" if labels and labels <= {WORD, UNTAGGED} else "punctuate" if all(map(is_mark, labels)) else None
+    by_labels = (
+        "segment"
+        if labels and labels <= {WORD, UNTAGGED}
+        else "punctuate"
+        if all(map(is_mark, labels))
+        else None
+    )
     task = (
         settings.task or found.task or by_labels or ("ner" if found.format in ("columns", "jsonl") else "pos")
     )

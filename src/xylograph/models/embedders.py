@@ -111,7 +111,8 @@ def spec_of(model: Any, tokenizer: Any) -> EmbedderSpec:
     ids, special = framed["input_ids"], framed["special_tokens_mask"]
     prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
     # RoBERTa's positions start after its padding index.
-    unused = (getattr(getattr(model, "embeddings", None), "padding_idx", None) or -1) + 1
+    padding = getattr(getattr(model, "embeddings", None), "padding_idx", None)
+    unused = 0 if padding is None else padding + 1
     positions = getattr(model.config, "max_position_embeddings", MAX_WINDOW) - unused
     window = min(positions, tokenizer.model_max_length, MAX_WINDOW) - len(prefix) - len(suffix)
     config = {key: value for key, value in model.config.to_dict().items() if not key.startswith("_")}

@@ -44,8 +44,6 @@ def _radical_vectors(sentences: _Sentences, counts: Counter[str], seen: int) -> 
 
     script, ids = sentences.script, {unit: number for number, unit in enumerate(counts, 1)}
     radicals = np.array([0, *map(script.radical, ids)])
-    if not radicals.any():
-        raise UserError(f"The profile of {script.profile.name} has no radicals. Give --embedding word2vec.")
     text, margin = array("i", [0] * REACH), [0] * REACH
     for units in islice(sentences, None, None, counts.total() // (4 * TRAINING_UNITS) + 1):
         text.extend([*map(ids.__getitem__, units), *margin])

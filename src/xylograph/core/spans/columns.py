@@ -121,7 +121,9 @@ def conllu_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
         if parts and "".join(part["form"] for part in parts) != row["form"]:
             parts = [{**parts[0], "form": row["form"]}]
         misc = row.get("misc") or {}
-        after = unescape(misc.get("SpacesAfter") or "") or " " * bool(words and misc.get("SpaceAfter") != "No")
+        after = unescape(misc.get("SpacesAfter") or "") or " " * bool(
+            words and misc.get("SpaceAfter") != "No"
+        )
         if parts and misc.get("SpacesBefore"):
             yield Token(unescape(misc["SpacesBefore"]), None, after="")
         for part in parts:

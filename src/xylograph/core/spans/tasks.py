@@ -93,6 +93,11 @@ def entity_examples(examples: Sequence[Example], script: Script, types: Sequence
         types = ENTITY_TAGS if labels & {*ENTITY_TAGS, WORD, "n", "v", "noun", "verb"} else []
     wanted = {label.casefold() for label in types}
     return [
-        replace(each, spans=tuple(s for s in each.spans if s.label.casefold() in wanted or not (wanted or s.label == UNTAGGED)))
+        replace(
+            each,
+            spans=tuple(
+                s for s in each.spans if s.label.casefold() in wanted or not (wanted or s.label == UNTAGGED)
+            ),
+        )
         for each in examples
     ]

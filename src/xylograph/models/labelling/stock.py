@@ -52,7 +52,7 @@ class Stock(Labeller):
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForTokenClassification
 
-        model, tokenizer = load_pretrained(name, AutoModelForTokenClassification, "Give a token classifier.")
+        model, tokenizer = load_pretrained(name, AutoModelForTokenClassification, "Check the name.")
         if not any(kind.endswith("TokenClassification") for kind in model.config.architectures or []):
             raise UserError(
                 f"{name} is not a token classifier. If it is an encoder, which has no labels, "

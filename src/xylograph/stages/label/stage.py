@@ -5,7 +5,6 @@ from typing import Any
 from xylograph.comparison.inputs import input_digests, leakage
 from xylograph.core.artifact import Artifact, claim
 from xylograph.core.corpus import Corpus
-from xylograph.core.errors import UserError
 from xylograph.core.overlap import occur_in
 from xylograph.core.profile import load_profile
 from xylograph.core.script import Script
@@ -41,8 +40,6 @@ def _compare(
 
 def run(config: LabelConfig) -> dict[str, Any]:
     script = Script(load_profile(config.language))
-    if "radical" in config.embedding and not script.profile.radicals:
-        raise UserError(f"The profile of {script.profile.name} has no radicals. Give --embedding word2vec.")
     splits = read_splits(config, script)
     corpus = Corpus(config.corpus, script, config.encoding) if config.corpus else None
     others = {f"other test {name}": examples for name, examples in splits.other_tests.items()}

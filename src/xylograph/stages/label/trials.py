@@ -67,7 +67,7 @@ class LabellerTrials(Trials):
             training.absorb(material.borrowed)
             return training.model
 
-        return training.model, training.dev_scores(), facts, with_dev
+        return training.model, training.dev_scores, facts, with_dev
 
     def _saved_scores(self, trial: Trial) -> Scores:
         with np.load(trial.folder / "dev.npz") as saved:

@@ -101,12 +101,13 @@ class Training:
         plan = plan_for(size, math.ceil(len(windows) / size))
         return train(model.network, self._optimizer(rate_share), loss_of, judge, lengths, plan, self.random)
 
-    def dev_scores(self) -> Scores:
+    def _score_dev(self) -> None:
         with training_precision(best_device()):
-            return self.material.dev_scores(self.model)
+            self.dev_scores: Scores = self.material.dev_scores(self.model)
 
     def _judge(self) -> Verdict:
-        judged = self.material.judged(self.model, self.dev_scores())
+        self._score_dev()
+        judged = self.material.judged(self.model, self.dev_scores)
         return Verdict(judged["loss"], judged["f1"])
 
     def fit(self) -> tuple["Training", Curve, int]:
@@ -121,7 +122,10 @@ class Training:
                 self.name, epochs, size, max(config.patience, epochs // 2), config.minutes, per_token=True
             )
 
-        return self, *self._train(self.rows, plan, self._judge)
+        curve, epoch = self._train(self.rows, plan, self._judge)
+        if epoch < len(curve):
+            self._score_dev()
+        return self, curve, epoch
 
     def absorb(self, rows: Sequence[Row]) -> None:
         """Learn the borrowed dev set too: twice over, gently, among as much of the training set."""
@@ -129,5 +133,8 @@ class Training:
         old = [self.rows[number] for number in self.random.permutation(len(self.rows))[: 2 * len(new)]]
         name = f"{self.name}, with dev"
         self._train(
-            2 * new + old, lambda size, _: Plan(name, 1, size, 1, per_token=True), lambda: Verdict(0, 0), rate_share=0.3
+            2 * new + old,
+            lambda size, _: Plan(name, 1, size, 1, per_token=True),
+            lambda: Verdict(0, 0),
+            rate_share=0.3,
         )
