@@ -15,6 +15,7 @@ from xylograph.core.examples import Example, Span
 from xylograph.core.spans.reading import read_annotated
 from xylograph.core.spans.settings import Source, SpanSettings
 from xylograph.core.spans.sources import Reader
+from xylograph.core.spans.words import Entry, read_word_list
 from xylograph.core.spans.writing import written
 from xylograph.report.span_scores import Scorer
 
@@ -30,6 +31,8 @@ TAGGED = {
     "conllu": CONLLU + "\n",
     "soas": "孔子\tnr -\n適\tv~quote.E -\n齊\tns -\n。\tw -\n\n",
     "bmes": "孔 B-nr\n子 E-nr\n適 S-v\n齊 S-ns\n。 S-w\n\n",
+    "conllu, trailing spaces": CONLLU.replace("\n", "  \n") + "\n",
+    "tags first, and remarks": "nr\t孔子\tsee below\nv\t適\t\nns\t齊\t\nw\t。\t\n\t\t\n",
     "jsonl": json.dumps({"text": "孔子適齊。", "spans": [list(span) for span in toy.spans_of(WORDS)]}) + "\n",
 }
 ENTITIES = {
@@ -37,6 +40,9 @@ ENTITIES = {
     "iob1": "-DOCSTART- -X- O\n\n孔 x I-nr\n子 x I-nr\n適 x O\n齊 x I-ns\n。 x O\n\n",
     "bioes, semicolons": "孔;B-nr\n子;E-nr\n適;O\n齊;S-ns\n。;O\n;\n",
     "lower case": "孔,b_nr\n子,e_nr\n適,o\n齊,s_ns\n。,o\n,\n",
+    "all quoted": '"孔","B-nr"\n"子","I-nr"\n"適","O"\n"齊","B-ns"\n"。","O"\n"",""\n',
+    "numbered": "0,孔,B-nr,ok\n1,子,I-nr,ok\n2,適,O,ok\n3,齊,B-ns,\n4,。,O,ok\n,,,\n",
+    "tags first": "B-nr;孔\nI-nr;子\nO;適\nB-ns;齊\nO;。\n\n",
     "whole words": "孔子\tB-nr\n適\tO\n齊\tB-ns\n。\tO\n\n",
 }
 
@@ -77,6 +83,36 @@ def test_a_workbook_with_a_header(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "names.xlsx")
     assert contents(read(tmp_path, tmp_path / "names.xlsx", "ner")[0]) == [("孔子適齊。", NAMES)] * 3
+
+
+def test_a_title_and_a_header_are_no_tagged_words(tmp_path):
+    examples, _ = read(tmp_path, "Field notes\n\nform\ttag\n" + TAGGED["soas"] * 3, "pos")
+    assert contents(examples) == [("孔子適齊。", WORDS)] * 3
+
+
+def test_a_label_is_spelled_as_training_spells_it(tmp_path):
+    reader = Reader("ner", LZH, SpanSettings())
+    for name, tags in {"train": ["PER", "PER", "Per"], "test": ["per"]}.items():
+        path = write(tmp_path / name, "".join(f"孔\tB-{tag}\n子\tI-PER\n曰\tO\n\n" for tag in tags))
+        assert contents(reader.read([Source(path=str(path))])) == [("孔子曰", [("孔子", "PER")])] * len(tags)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "孔子,PER\n詞,-\n",
+        "PER\t孔子\n-\t詞\n",
+        "1,孔子,PER\n2,詞,-\n",
+        "孔子 PER\n詞 O\n",
+        "My names,\n,\nType,Word\nPER,孔子\n-,詞\n",
+        "count,name,type\n3,孔子,PER\n1,詞,-\n",
+    ],
+)
+def test_word_lists(tmp_path, content):
+    assert read_word_list(str(write(tmp_path / "words.csv", content))) == [
+        Entry("孔子", "PER"),
+        Entry("詞", "-"),
+    ]
 
 
 def test_space_separated_words_under_a_title(tmp_path):
@@ -152,6 +188,7 @@ def test_wrapped_lines_run_on(tmp_path):
         ("孔子適齊\n", "break", LZH, "none of the marks"),
         ("\n\n", "pos", LZH, "no examples"),
         ('{"text": "孔子", "spans": [[0, 3, "nr"]]}\n', "ner", LZH, "line 1: write"),
+        ('[\n {\n  "text": "孔子",\n  "spans": []\n }\n]\n', "ner", LZH, "line 1: this is not a whole JSON"),
         ("bod/n yig/n\n", "pos", BO, "Wylie"),
     ],
 )

@@ -13,6 +13,7 @@ from xylograph.core.foreign import require_script
 from xylograph.core.pinned import read_file
 from xylograph.core.progress import log
 from xylograph.core.script import Script
+from xylograph.core.spellings import Spellings
 from xylograph.core.tables import Row, Table, TableSettings, parse_table
 
 # Column names that need no flag, the surest first.
@@ -55,7 +56,7 @@ def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip(" \t\n\xa0\u3000\u200b\ufeff"))
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", " ", _tidy(cell)).casefold()
 
 
@@ -72,10 +73,10 @@ def _named_header(table: Table, settings: TableSettings) -> tuple[list[str] | No
     if table.header is not None:
         return table.header, table.rows
     asked = [str(column) for column in (settings.text_column, settings.label_column) if column]
-    known = {_name(name) for name in [*asked, *TEXT_NAMES, *LABEL_NAMES] if not name.isdecimal()}
+    known = {column_name(name) for name in [*asked, *TEXT_NAMES, *LABEL_NAMES] if not name.isdecimal()}
     for index, row in enumerate(table.rows[:20]):
         # A class may be called "topic" too, but then it comes again further down.
-        names = [(column, cell) for column, cell in enumerate(row.cells) if _name(cell) in known]
+        names = [(column, cell) for column, cell in enumerate(row.cells) if column_name(cell) in known]
         if not names or _filled(row) < min(2, _filled(table.rows[-1])):
             continue
         later = [other for other in table.rows[index + 1 :] if other.cells != row.cells]
@@ -85,11 +86,11 @@ def _named_header(table: Table, settings: TableSettings) -> tuple[list[str] | No
 
 
 def _column(asked: str | int | None, usual: list[str], header: list[str] | None, table: Table) -> int | None:
-    names = [_name(cell) for cell in header or []]
+    names = [column_name(cell) for cell in header or []]
     if asked is None:
         found = next((name for name in usual if name in names), None)
-    elif _name(str(asked)) in names:
-        found = _name(str(asked))
+    elif column_name(str(asked)) in names:
+        found = column_name(str(asked))
     elif str(asked).isdecimal() and 0 < int(asked) <= max(len(row.cells) for row in table.rows):
         return int(asked) - 1
     else:
@@ -168,17 +169,8 @@ def _whole_text(row: Row, text: int, width: int, table: Table) -> str:
     )
 
 
-def _label_key(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
-
-
-def _merge_spellings(examples: list[Example], name: str) -> list[Example]:
-    """Labels that differ only in case, width or a final stop are one class, spelled as most rows spell it."""
-    usual: dict[str, str] = {}
-    for label, _ in Counter(example.label for example in examples).most_common():
-        if len(label) > 2 and usual.setdefault(_label_key(label), label) != label:
-            log.info("%s: the label %r is read as %r", name, label, usual[_label_key(label)])
-    return [Example(each.text, usual.get(_label_key(each.label), each.label), each.line) for each in examples]
+def _respelled(examples: list[Example], spellings: Spellings) -> list[Example]:
+    return [Example(each.text, spellings(each.label), each.line) for each in examples]
 
 
 def table_examples(table: Table, settings: TableSettings, script: Script | None) -> list[Example]:
@@ -206,7 +198,9 @@ def table_examples(table: Table, settings: TableSettings, script: Script | None)
         if table.header and example.label.startswith(("['", "[]", "{'")):
             raise UserError(f"{place}: the label is a list or an object. Give each row one label.")
         examples.append(example)
-    return _merge_spellings(examples, table.name)
+    spellings = Spellings()
+    spellings.learn((example.label for example in examples), table.name)
+    return _respelled(examples, spellings)
 
 
 def read_examples(
@@ -222,14 +216,7 @@ def read_examples(
 
 
 def respell_labels(examples: list[Example], classes: list[str]) -> list[Example]:
-    """Spell labels as `classes` does, where `_label_key` finds them alike."""
-    spelling = {_label_key(label): label for label in classes if len(label) > 2}
-    return [
-        each
-        if each.label in classes
-        else Example(each.text, spelling.get(_label_key(each.label), each.label), each.line)
-        for each in examples
-    ]
+    return _respelled(examples, Spellings(classes))
 
 
 def text_records(
@@ -247,5 +234,5 @@ def text_records(
         yield (
             row.line,
             _whole_text(row, text, width, table),
-            dict(zip(map(_name, header or []), row.cells, strict=False)),
+            dict(zip(map(column_name, header or []), row.cells, strict=False)),
         )

@@ -8,6 +8,7 @@ from xylograph.core.examples import (
     LABEL_NAMES,
     TEXT_NAMES,
     Example,
+    column_name,
     read_examples,
     respell_labels,
     table_examples,
@@ -19,7 +20,7 @@ from xylograph.inference.settings import EvaluateSettings, PredictSettings
 from xylograph.inference.span_evaluation import holds_spans, score_labeller, score_spans
 from xylograph.report.scores import classification_scores
 
-PREDICTION_NAMES = ["prediction", "predicted", "predicted label", "predicted_label", "pred"]
+PREDICTION_NAMES = ["prediction", "predicted", "predicted label", "pred"]
 
 
 def _bare(text: str) -> str:
@@ -32,7 +33,7 @@ def _read_predictions(path: Path, gold: list[Example], encoding: str | None) -> 
     table = parse_table(data, name, encoding=encoding)
     if not table.rows:
         raise UserError(f"{name} has no predictions. Write one label on each line.")
-    header = [cell.strip().casefold() for cell in table.header or table.rows[0].cells]
+    header = list(map(column_name, table.header or table.rows[0].cells))
     column = next((known for known in [*PREDICTION_NAMES, *LABEL_NAMES] if known in header), None)
     labels = {example.label for example in gold}
     whole_rows = [Example("", table.separator.join(row.cells).strip(), row.line) for row in table.rows]

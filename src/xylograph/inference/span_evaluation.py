@@ -16,6 +16,7 @@ from xylograph.core.spans.reading import format_of, lines_of, read_annotated
 from xylograph.core.spans.settings import Source
 from xylograph.core.spans.sources import Reader
 from xylograph.core.spans.tasks import UNTAGGED, WORD, WORD_TASKS, is_mark
+from xylograph.core.spellings import Spellings
 from xylograph.inference.settings import EvaluateSettings
 from xylograph.models.labelling.labeller import Labeller
 from xylograph.report.span_scores import Scorer, blanks, ink
@@ -46,7 +47,7 @@ def score_labeller(model: Labeller, gold: str, settings: EvaluateSettings) -> di
         ("pos", "ner"),
     ):
         raise UserError(f"--task {settings.task}: this model does {task}. Leave --task out.")
-    reader = Reader(settings.task or task, script, settings)
+    reader = Reader(settings.task or task, script, settings, Spellings(model.tags.labels))
     examples = _gold(reader, gold)
     spans = model.label([example.text for example in examples])
     if reader.task != task:
@@ -118,6 +119,6 @@ def score_spans(predictions: str, gold: str, settings: EvaluateSettings) -> dict
         settings.task or found.task or by_labels or ("ner" if found.format in ("columns", "jsonl") else "pos")
     )
     reader = Reader(task, script, settings)
-    predicted = reader.for_task(found)
     examples = _gold(reader, gold)
+    predicted = reader.for_task(found)
     return Scorer(examples, task, script).scores(_aligned(predicted, examples, script, found.name))

@@ -1,6 +1,7 @@
 """Files with a character or a word on each line: CoNLL columns, CoNLL-U and the SOAS form."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_line
 
 from xylograph.core.spans.tasks import UNTAGGED, WORD
+from xylograph.core.spellings import label_key
 
 POSITION_TAG = re.compile(r"(?i)[O0]|(?P<position>[BIMESLU])(?:[-_](?P<label>\S+))?")
 _FIELDS = re.compile(r"(\S+?|[ \u3000])(?:[ \t]+(?:\S+[ \t]+)*|[,;|])([^\s,;|]+)(?: -)?[\s,;|]*")
@@ -42,7 +44,7 @@ def unescape(text: str) -> str:
     )
 
 
-def _unquoted(form: str) -> str:
+def unquoted(form: str) -> str:
     """A spreadsheet puts quotes around a cell that holds a quote or its separator."""
     return form[1:-1].replace('""', '"') if len(form) > 2 and form[0] == form[-1] == '"' else form
 
@@ -83,19 +85,31 @@ def column_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
             continue
         position = (tag["position"] or "O").upper()
         label = None if position == "O" else tag["label"] or WORD
-        yield Token(unescape(_unquoted(fields[1])), label, position in "IMEL" and label == open_label)
-        open_label = label if position in "BIM" else None
+        key = label and label_key(label)
+        yield Token(unescape(unquoted(fields[1])), label, position in "IMEL" and key == open_label)
+        open_label = key if position in "BIM" else None
 
 
 def soas_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
     """What follows a ~ in a tag marks a longer span, and is left out."""
     for number, line in block:
         if fields := _SOAS.fullmatch(line):
-            yield Token(unescape(_unquoted(fields[1])), None if fields[2] == "_" else fields[2])
+            yield Token(unescape(unquoted(fields[1])), None if fields[2] == "_" else fields[2])
         else:
             problems.append((number, line))
             if not (form := line.split()[0]).isascii():
                 yield Token(form, UNTAGGED)
+
+
+def without_heading(lines: Sequence[Line], problems: Problems) -> Sequence[Line]:
+    """A title or a header looks like a Latin word with a tag, but with one that nothing else has."""
+    tags = Counter(fields[2] for _, line in lines if (fields := _SOAS.fullmatch(line)))
+    for place, (number, line) in enumerate(lines):
+        fields = _SOAS.fullmatch(line)
+        if not line.isascii() or line.endswith(" -") or (fields and tags[fields[2]] > 1):
+            return lines[place:]
+        problems += [] if is_blank(line) else [(number, line)]
+    return []
 
 
 def conllu_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
@@ -106,7 +120,7 @@ def conllu_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
             if not line.startswith("#"):
                 if not is_conllu_line(line):
                     raise ParseException
-                fields = line.split("\t")
+                fields = line.rstrip(" ").split("\t")
                 parsed = parse_line("\t".join([fields[0], "_", "_", *fields[3:]]), DEFAULT_FIELDS)
                 rows.append({**parsed, "form": fields[1]})  # the parser would cut a form at two spaces
         except ParseException:

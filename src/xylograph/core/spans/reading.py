@@ -13,6 +13,7 @@ from xylograph.core.examples import Example, Span
 from xylograph.core.script import Script
 from xylograph.core.spans import columns
 from xylograph.core.spans.columns import Line, Problems, Token
+from xylograph.core.spans.sheet_columns import forms_and_tags
 from xylograph.core.spans.tasks import UNTAGGED, WORD
 from xylograph.core.tables import parse_table
 from xylograph.core.textfile import decode, json_objects, split_lines
@@ -52,7 +53,9 @@ def format_of(lines: Sequence[str]) -> str:
     def most(test: Callable[[str], Any], items: Sequence[str]) -> bool:
         return sum(map(bool, map(test, items))) > len(items) / 2
 
-    if most(lambda line: line.lstrip().startswith("{"), sample):
+    if most(lambda line: line.lstrip().startswith("{"), sample) or re.match(
+        r"\s*\[\s*\{", "".join(filled[:2])
+    ):
         return "jsonl"
     if most(columns.is_conllu_line, sample):
         return "conllu"
@@ -132,7 +135,7 @@ def _json_span(given: Any, text: str) -> Span:
     start, end, label = given[:3]
     if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(text):
         raise ValueError
-    return Span(start, end, WORD if label in (None, "") else str(label))
+    return Span(start, end, WORD if label in (None, "") else str(label).strip())
 
 
 def _json_examples(lines: list[str], name: str) -> Annotated:
@@ -176,7 +179,7 @@ def _paragraphs(lines: Sequence[Line]) -> dict[int, int]:
 
 def read_annotated(name: str, data: bytes, script: Script, encoding: str | None, words: bool) -> Annotated:
     """`words` says that spaces in plain text stand between words, and are no part of the text."""
-    lines = lines_of(name, data, encoding)
+    lines = forms_and_tags(lines_of(name, data, encoding))
     format, numbered = format_of(lines), list(enumerate(lines, 1))
     if format == "jsonl":
         return _json_examples(lines, name)
@@ -185,7 +188,8 @@ def read_annotated(name: str, data: bytes, script: Script, encoding: str | None,
     filled = [line for line in numbered if line[0] in paragraphs]
     if format in _BLOCK_FORMATS:
         read = _BLOCK_FORMATS[format]
-        sentences = [(block[0][0], list(read(block, problems))) for block in columns.blocks(numbered)]
+        body = columns.without_heading(numbered, problems) if format == "soas" else numbered
+        sentences = [(block[0][0], list(read(block, problems))) for block in columns.blocks(body)]
     elif format == "tagged":
         sentences = [(line[0], _tagged_tokens(line, problems)) for line in filled]
     elif words and any(len(line.split()) > 1 for _, line in filled):

@@ -10,13 +10,14 @@ from xylograph.core.errors import UserError, suggest
 from xylograph.core.examples import Example
 from xylograph.core.foreign import require_script, script_share
 from xylograph.core.pinned import source_members
-from xylograph.core.script import Script
+from xylograph.core.script import Memo, Script
 from xylograph.core.spans import tasks
 from xylograph.core.spans.conversion import converter
 from xylograph.core.spans.reading import Annotated, read_annotated
 from xylograph.core.spans.settings import Source, SpanSettings
 from xylograph.core.spans.view import Layout
 from xylograph.core.spans.writing import inserted, missing_marks
+from xylograph.core.spellings import Spellings
 
 
 def _corpus_examples(files: list[Path], source: Source) -> Iterator[Example]:
@@ -60,6 +61,7 @@ class Reader:
     task: str
     script: Script
     settings: SpanSettings
+    spellings: Spellings = field(default_factory=Spellings)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -77,6 +79,14 @@ class Reader:
         layout = Layout(self.settings.page_marks, running)
         return tasks.clause_examples(examples, self.script, self.task, self.marks, layout)
 
+    def _respelled(self, found: Annotated) -> list[Example]:
+        self.spellings.learn((span.label for each in found.examples for span in each.spans), found.name)
+        usual = Memo(self.spellings)
+        return [
+            replace(each, spans=tuple(span._replace(label=usual[span.label]) for span in each.spans))
+            for each in found.examples
+        ]
+
     def for_task(self, found: Annotated, running: bool = False) -> list[Example]:
         self.notes += found.notes()
         if not found.examples:
@@ -89,9 +99,10 @@ class Reader:
         require_script([(each.line, each.text) for each in found.examples[:2000]], found.name, self.script)
         if self.task in tasks.CLAUSE_TASKS:
             return [each for each in self._clauses(found, running or self.settings.running) if each.text]
+        examples = self._respelled(found)
         if self.task == "ner":
-            return tasks.entity_examples(found.examples, self.script, self.settings.entities)
-        return tasks.word_examples(found.examples, self.script, self.task, found.name)
+            return tasks.entity_examples(examples, self.script, self.settings.entities)
+        return tasks.word_examples(examples, self.script, self.task, found.name)
 
     def held_out(self, sources: Sequence[Source], split: str) -> list[Example]:
         """The dev or test documents of those sources that are corpora."""

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import Span
+from xylograph.core.examples import LABEL_NAMES, Span, column_name
 from xylograph.core.pinned import read_file
 from xylograph.core.spans.cells import Cells, Cutter, Kind
-from xylograph.core.tables import parse_table
+from xylograph.core.tables import Table, parse_table
 
 FORBIDDEN = "-"
-_HEADERS = {"word", "words", "name", "term", "text", "詞", "词"}
+_WORD_NAMES = {"word", "words", "name", "term", "text", "詞", "词"}
+_LABEL_NAMES = {"type", "pos", *LABEL_NAMES}
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,37 @@ class Entry:
     label: str = ""
 
 
+def _pairs(table: Table) -> Iterator[tuple[str, str]]:
+    """Each row's word and label: in the columns that a header names, or else by their content."""
+    rows = [*([table.header] if table.header else []), *(row.cells for row in table.rows)]
+    filled = sorted({number for row in rows for number, cell in enumerate(row) if cell.strip()})
+    word, label = [*filled, -1, -1][:2]
+    if label >= 0 and all(row[word].isascii() for row in rows if len(row) > word):
+        later = (n for n in filled if any(not row[n].isascii() for row in rows if len(row) > n))
+        if (found := next(later, None)) is not None:
+            word, label = found, next((n for n in filled if n > found), word)
+    for place, row in enumerate(rows[:20]):
+        names = list(map(column_name, row))
+        # 詞 is a word too, so it is a header only at the very top.
+        if any(name in _WORD_NAMES and (name.isascii() or not place) for name in names):
+            word = next(n for n, name in enumerate(names) if name in _WORD_NAMES)
+            label = next((n for n, name in enumerate(names) if name in _LABEL_NAMES), word + 1)
+            rows = rows[place + 1 :]
+            break
+    for row in rows:
+        cells = dict(enumerate(row))
+        yield cells.get(word, "").strip(), cells.get(label, "").strip()
+
+
 def read_word_list(source: str, encoding: str | None = None) -> list[Entry]:
     """A word on each row, and perhaps its type or tag. The index that `predict` writes is such a list."""
     name, data = read_file(source)
     entries = []
-    for row in parse_table(data, name, encoding=encoding).rows:
-        word, label = [*(cell.strip() for cell in row.cells), ""][:2]
+    for word, label in _pairs(parse_table(data, name, encoding=encoding)):
         head, _, tail = word.rpartition(" ")
         if not label and head and tail.isascii() and not head.isascii():
             word, label = head.strip(), tail
-        if word and not word.startswith("#") and word.casefold() not in _HEADERS:
+        if word and not word.startswith("#"):
             entries.append(Entry(word, FORBIDDEN if label == "O" else "" if label.isdecimal() else label))
     if not entries:
         raise UserError(f"{name} has no words. Write one on each line.")
