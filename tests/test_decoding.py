@@ -1,7 +1,5 @@
 """The CRF's arithmetic, against pytorch-crf and against enumeration."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 import torch
@@ -78,3 +76,13 @@ def test_a_lost_character_is_the_weighted_mean_of_its_known_neighbours():
     assert filled[0, 4] == pytest.approx((6 / 3 + 12 / 2 + 2 + 3 / 2) / (1 / 3 + 1 / 2 + 1 + 1 / 2))
     assert filled[1, 0] == 7
     assert torch.equal(filled[~lost], vectors[..., 0][~lost])
+
+
+def test_the_best_sequence_through_each_tag_is_found():
+    random = np.random.default_rng(0)
+    rows, steps = [random.normal(size=(length, 3)) for length in (4, 1, 3)], random.normal(size=(3, 3))
+    for row, found in zip(rows, decoding.best_through(rows, steps), strict=True):
+        paths = np.array(list(product(range(3), repeat=len(row))))
+        scores = row[np.arange(len(row)), paths].sum(1) + steps[paths[:, :-1], paths[:, 1:]].sum(1)
+        expected = [[scores[column == tag].max() for tag in range(3)] for column in paths.T]
+        np.testing.assert_allclose(found, expected - scores.max(), atol=1e-5)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shlex
 
 import datasets
@@ -200,3 +201,13 @@ def test_a_mistake_stops_the_run_before_it_writes(tmp_path, annotated, keys, mes
     with pytest.raises(xylograph.UserError, match=message):
         xylograph.label(**{"language": "bo", "task": "pos", **annotated["bo"], **keys}, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("tags", "kind"), [(True, "hinted"), (False, "crf")])
+def test_a_segmenter_learns_from_tags_where_there_are_any(tmp_path, tags, kind):
+    text = toy.tagged(toy.sentences("lzh", 0, 100)).replace("\n", " ")
+    train = write(tmp_path / "train.txt", text if tags else re.sub("/[a-z]+", "", text))
+    xylograph.label(language="lzh", task="segment", train=train, model="crf", out=tmp_path / "out")
+    model = xylograph.load(tmp_path / "out")
+    assert model.labellers[0].kind == kind
+    assert toy.found(model.predict("孔子問禮")) == [("孔子", "word"), ("問", "word"), ("禮", "word")]

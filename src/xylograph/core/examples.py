@@ -50,6 +50,8 @@ class Example:
     """In order, and not overlapping."""
     piece: str = ""
     """The book or paragraph that it belongs to, which is never split between train and dev."""
+    hints: tuple[str, ...] = ()
+    """The tags that the spans had, where the task is only to find them."""
 
 
 def _tidy(cell: str) -> str:

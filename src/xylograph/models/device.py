@@ -8,7 +8,7 @@ import torch
 
 M = TypeVar("M", bound=torch.nn.Module)
 # A narrower encoder is quick enough in fp32, where its neighbours in a batch never tip a text's result.
-_WIDE = 512
+WIDE = 512
 
 
 @cache
@@ -30,7 +30,7 @@ def training_precision(device: torch.device) -> AbstractContextManager[Any]:
 
 
 def for_prediction(model: M, width: int) -> M:
-    return model.bfloat16() if width >= _WIDE and has_bf16(best_device().type) else model
+    return model.bfloat16() if width >= WIDE and has_bf16(best_device().type) else model
 
 
 def attention_kernel(device: torch.device) -> str:

@@ -30,6 +30,7 @@ _LABELLERS = {
     "baseline": "labelling.counting.Baseline",
     "hmm": "labelling.counting.Hmm",
     "crf": "labelling.crfsuite.Crf",
+    "hinted": "labelling.hinted.Hinted",
     "neural": "labelling.neural.Neural",
     "blend": "labelling.blend.Blend",
 }

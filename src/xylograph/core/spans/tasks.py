@@ -77,7 +77,12 @@ def word_examples(examples: Sequence[Example], script: Script, task: str, name: 
         )
     if task == "segment":
         return [
-            replace(each, spans=tuple(span._replace(label=WORD) for span in each.spans)) for each in examples
+            replace(
+                each,
+                spans=tuple(span._replace(label=WORD) for span in each.spans),
+                hints=tuple(span.label for span in each.spans),
+            )
+            for each in examples
         ]
     if all(span.label in (WORD, UNTAGGED) for each in examples for span in each.spans):
         raise UserError(

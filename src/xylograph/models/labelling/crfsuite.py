@@ -41,7 +41,8 @@ class Crf(Labeller):
         self.bias = np.zeros(len(tags), np.float32)
 
     def _features(self, strip: Strip, lexicon: Lexicon) -> np.ndarray:
-        return features(strip, None if self.tags.clauses else lexicon.starting(strip))
+        known = None if self.tags.clauses else lexicon.starting(strip)
+        return features(strip, known, bool(self.cutter.habits.inner))
 
     def emissions(self, rows: Sequence[Cells]) -> list[np.ndarray]:
         strip = Strip(rows, self._describe)

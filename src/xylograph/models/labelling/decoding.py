@@ -33,17 +33,34 @@ def _batches(rows: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarra
         yield numbers, padded, (lengths[numbers] > np.arange(longest)[:, None]).sum(1)
 
 
-def _viterbi(scores: np.ndarray, reach: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+def _best_up_to(scores: np.ndarray, reach: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """For each cell and tag, the score of the best sequence that ends there, but for a constant."""
     best = scores.copy()
     for cell in range(1, len(best)):
         earlier = best[cell - 1, : reach[cell]]
         earlier -= earlier.max(1, keepdims=True)  # a long row would outgrow the precision
         best[cell, : reach[cell]] += (earlier[:, :, None] + transitions).max(1)
+    return best
+
+
+def _viterbi(scores: np.ndarray, reach: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    best = _best_up_to(scores, reach, transitions)
     tags, into = best.argmax(2), np.ascontiguousarray(transitions.T)
     for cell in range(len(best) - 1, 0, -1):
         count = reach[cell]
         tags[cell - 1, :count] = (best[cell - 1, :count] + into[tags[cell, :count]]).argmax(1)
     return tags
+
+
+def best_through(rows: Sequence[np.ndarray], transitions: np.ndarray) -> list[np.ndarray]:
+    """For each cell and tag, how far the best sequence through it lies below the best of all."""
+    totals = [-row for row in rows]
+    for way, steps in ((1, transitions), (-1, transitions.T)):
+        for numbers, scores, reach in _batches([row[::way] for row in rows]):
+            best = _best_up_to(scores, reach, np.ascontiguousarray(steps, np.float32))
+            for place, number in enumerate(numbers):
+                totals[number] += best[: len(rows[number]), place][::way]
+    return [total - total.max(1, keepdims=True) for total in totals]
 
 
 def _forward(factors: np.ndarray, reach: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -131,8 +131,24 @@ def _word_features(strip: Strip, known: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def features(strip: Strip, known: np.ndarray | None) -> np.ndarray:
-    """A row for each cell. `known` is from `Lexicon.starting`."""
+def _unit_features(strip: Strip) -> list[np.ndarray]:
+    """Where units are cut into cells, n-grams of cells reach too short. These are of whole units."""
+    inner = strip.kind == Kind.INNER + 1
+    firsts, owner = np.flatnonzero(~inner), np.cumsum(~inner) - 1
+    units, stems = np.add.reduceat(joined(1, strip.folded, 1), firsts), strip.folded[firsts]
+    far, before, own, after, beyond = (at(units, offset) for offset in range(-2, 3))
+    grams = [
+        *(far, before, own, after, beyond),
+        *(joined(far, before), joined(before, own), joined(own, after), joined(after, beyond)),
+        # A word's last unit may have a particle fused to it, which its stem leaves out.
+        *(joined(before, stems), joined(own, at(stems, 1))),
+        *(joined(far, before, stems), joined(before, own, at(stems, 1))),
+    ]
+    return [joined(gram[owner], inner) for gram in grams]
+
+
+def features(strip: Strip, known: np.ndarray | None, divided: bool) -> np.ndarray:
+    """A row for each cell. `known` is from `Lexicon.starting`. `divided`: a unit may be several cells."""
     folded = [at(strip.folded, offset) for offset in range(-2, 3)]
     columns = [
         strip.key,
@@ -154,7 +170,7 @@ def features(strip: Strip, known: np.ndarray | None) -> np.ndarray:
             joined(*(strip.folded == at(strip.folded, offset) for offset in (-6, -5, -4, -3, 3, 4, 5, 6))),
         ]
     else:
-        extra = _word_features(strip, known)
+        extra = _word_features(strip, known) + (_unit_features(strip) if divided else [])
     names += range(100, 100 + len(extra))
     pairs = zip(names, [*columns, *extra], strict=True)
     return np.stack([joined(name, column[strip.real]) for name, column in pairs], 1)

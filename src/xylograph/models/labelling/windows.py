@@ -13,11 +13,13 @@ from xxhash import xxh3_64_intdigest
 
 from xylograph.core.script import Memo
 from xylograph.core.spans.cells import Cells, Cutter, Kind
+from xylograph.models.device import WIDE
 from xylograph.models.embedders import EmbedderSpec
 from xylograph.models.vocabulary import plain_copy
 
 SHAPES = 4096
-_BATCH_TOKENS = 2048
+# The tokens in a batch, and the padding among them. A wide encoder gains little from a large batch.
+_BATCH, _WIDE_BATCH = (2048, 300), (1024, 40)
 # A cell with more tokens than this is a word that the vocabulary spells out; its end tells little.
 _CELL_TOKENS = 12
 
@@ -146,10 +148,12 @@ class Windows:
         ]
         order = sorted(range(len(windows)), key=lambda place: -len(windows[place][1].ids))
         decided: dict[int, np.ndarray] = {}
+        size, slack = _WIDE_BATCH if self.spec.width >= WIDE else _BATCH
         while order:
             longest = len(windows[order[0]][1].ids)
-            fitting = order[: max(_BATCH_TOKENS // (longest + 2), 1)]
-            chosen = [place for place in fitting if len(windows[place][1].ids) >= 0.85 * longest - 1]
+            fitting = order[: max(size // (longest + 2), 1)]
+            padding = np.cumsum([longest - len(windows[place][1].ids) for place in fitting])
+            chosen = fitting[: np.searchsorted(padding, slack, "right")]
             order = order[len(chosen) :]
             scores = (
                 network(self.batch([windows[place][1] for place in chosen], device)).float().cpu().numpy()

@@ -1,6 +1,8 @@
 """A run's examples as cells and tags, and the choices that are made on dev."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from xylograph.core.script import Script
 from xylograph.core.spans.cells import Cutter, Habits, habits_of
 from xylograph.core.spans.tasks import WORD_TASKS
 from xylograph.models.labelling.blend import best_weights, loss_per_cell, mixed
+from xylograph.models.labelling.hinted import coarse_tags
 from xylograph.models.labelling.labeller import Labeller, Row, Scores, Tuning, groups
 from xylograph.models.labelling.tags import TagSet
 from xylograph.report.span_scores import Scorer
@@ -28,16 +31,39 @@ class Material:
         self.cutter = Cutter(
             script, Habits("skipped") if self.tags.clauses else habits_of(splits.learnt, script, words)
         )
-        self.train = [part for row in map(self._row, splits.examples["train"]) for part in self._parts(row)]
-        dev = [(example, row) for example in splits.examples["dev"] if len((row := self._row(example)).tags)]
+        self.train = self._training_rows(splits.examples["train"], self.tags)
+        dev = [
+            (example, row)
+            for example in splits.examples["dev"]
+            if len((row := self._row(example, self.tags)).tags)
+        ]
         self.dev = [row for _, row in dev]
         self.borrowed = [part for row in self.dev for part in self._parts(row)] if splits.borrowed else []
         self.dev_examples = [example for example, _ in dev]
         self._scorer = Scorer(self.dev_examples, config.task, script)
 
-    def _row(self, example: Example) -> Row:
+    def _training_rows(self, examples: Iterable[Example], tags: TagSet) -> list[Row]:
+        return [part for example in examples for part in self._parts(self._row(example, tags))]
+
+    def with_hints(self, splits: Splits) -> tuple[TagSet, list[Row], list[Row]] | None:
+        """Where words to segment have tags: those, and the training and borrowed rows with them."""
+        coarse = coarse_tags(Counter(hint for example in splits.learnt for hint in example.hints))
+        if len(labels := sorted(set(coarse.values()))) < 2:
+            return None
+        tags = TagSet("pos", labels)
+
+        def rows(examples: Sequence[Example]) -> list[Row]:
+            def tagged(example: Example) -> Example:
+                pairs = zip(example.spans, example.hints, strict=True)
+                return replace(example, spans=tuple(s._replace(label=coarse[hint]) for s, hint in pairs))
+
+            return self._training_rows(map(tagged, examples), tags)
+
+        return tags, rows(splits.examples["train"]), rows(splits.examples["dev"] * splits.borrowed)
+
+    def _row(self, example: Example, tags: TagSet) -> Row:
         cells = self.cutter.cut(example.text)
-        return Row(cells, self.tags.encode(cells.covered_by(example.spans), len(cells)))
+        return Row(cells, tags.encode(cells.covered_by(example.spans), len(cells)))
 
     def _parts(self, row: Row) -> Iterator[Row]:
         config, length = self.config, len(row.tags)

@@ -51,8 +51,13 @@ def _halves(example: Example, share: float) -> list[Example]:
         return [example]
     later = tuple(s._replace(start=s.start - cut, end=s.end - cut) for s in example.spans if s.start >= cut)
     return [
-        replace(example, text=example.text[:cut], spans=example.spans[: -len(later)]),
-        replace(example, text=example.text[cut:], spans=later),
+        replace(
+            example,
+            text=example.text[:cut],
+            spans=example.spans[: -len(later)],
+            hints=example.hints[: -len(later)],
+        ),
+        replace(example, text=example.text[cut:], spans=later, hints=example.hints[-len(later) :]),
     ]
 
 

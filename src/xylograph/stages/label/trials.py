@@ -16,6 +16,7 @@ from xylograph.core.textfile import write_json
 from xylograph.models.labelling.blend import Blend, best_weights, mixed
 from xylograph.models.labelling.counting import Baseline, Hmm
 from xylograph.models.labelling.crfsuite import Crf
+from xylograph.models.labelling.hinted import Hinted
 from xylograph.models.labelling.labeller import Labeller, Row, Scores
 from xylograph.models.loading import load_labeller
 from xylograph.models.presets import LABELLERS
@@ -43,17 +44,19 @@ class LabellerTrials(Trials):
 
     def _counting(self, candidate: Candidate) -> Fitted:
         material, clusters = self.material, self.starts.clusters(candidate.embedding)
+        hinted = material.with_hints(self.splits) if candidate.model == "crf" else None
+        tags, train, borrowed = hinted or (material.tags, material.train, material.borrowed)
 
         def fitted(rows: list[Row]) -> Labeller:
             log.info("training %s on %d examples", candidate.name, len(rows))
-            parts = material.cutter, material.tags
+            parts = material.cutter, tags
             kind = Crf if candidate.model == "crf" else Hmm
             model = Baseline(*parts) if candidate.model == "baseline" else kind(*parts, clusters)
             model.fit(rows)
-            return model
+            return Hinted(material.tags, model) if hinted else model
 
-        model = fitted(material.train)
-        return model, material.dev_scores(model), {}, lambda: fitted(material.train + material.borrowed)
+        model = fitted(train)
+        return model, material.dev_scores(model), {}, lambda: fitted(train + borrowed)
 
     def _neural(self, candidate: Candidate, seed: int) -> Fitted:
         from xylograph.stages.label.tuning import Training, usual_rate
