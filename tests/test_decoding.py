@@ -1,5 +1,7 @@
 """The CRF's arithmetic, against pytorch-crf and against enumeration."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
