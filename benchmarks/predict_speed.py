@@ -13,6 +13,7 @@ from measure import XYLOGRAPH, measure
 
 import xylograph
 from xylograph.core.pinned import read_file
+from xylograph.core.worker import keep_freed_memory
 
 TEXT = (
     "https://github.com/CIRCSE/LT4HALA/blob/74d5d02d45c760bf4acdba24b674fe861a2c4672"
@@ -41,6 +42,7 @@ def beside_stock():
         AutoTokenizer.from_pretrained(ENCODER).save_pretrained(folder)
         stock, lines = pipeline("token-classification", folder, aggregation_strategy="simple"), LINES[::2]
         theirs = speed("pipeline", stock, lines)
+        keep_freed_memory()  # as the command does
         print(f"{speed('xylograph', xylograph.load(folder), lines) / theirs:.1f} times as fast")
 
 

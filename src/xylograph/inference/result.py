@@ -23,10 +23,10 @@ class Result:
     """A classifier's label and probabilities."""
     marks: list[tuple[int, str]] = field(default_factory=list)
     """The marks that were predicted, at their offsets in the text."""
-    layers: dict[str, list[Span]] = field(default_factory=dict)
+    layers: dict[str, Sequence[Span]] = field(default_factory=dict)
     """Each labeller's spans. Clauses lie in the text, and all others in the punctuated text."""
 
-    def add(self, task: str, spans: list[Span]) -> None:
+    def add(self, task: str, spans: Sequence[Span]) -> None:
         self.layers[task] = spans
         if task in CLAUSE_TASKS:
             self.marks = missing_marks(self.text, spans)

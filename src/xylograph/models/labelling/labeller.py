@@ -9,6 +9,7 @@ import numpy as np
 
 from xylograph.core.examples import Span
 from xylograph.core.spans.cells import Cells, Cutter
+from xylograph.core.spans.packed import PackedSpans
 from xylograph.core.spans.view import Layout
 from xylograph.core.spans.words import FORBIDDEN as FORBIDDEN_NAME
 from xylograph.core.spans.words import Matcher
@@ -142,10 +143,10 @@ class Labeller:
         layout: Layout | None = None,
         words: Matcher | None = None,
         fixed: Sequence[Sequence[Span]] | None = None,
-    ) -> list[list[Span]]:
+    ) -> list[Sequence[Span]]:
         """The spans of each text. `fixed` gives each text's words, where they are known."""
         rows = [self.cutter.cut(text, layout) for text in texts]
-        found: list[list[Span]] = [[] for _ in rows]
+        found: list[Sequence[Span]] = [() for _ in rows]
         for group in groups(rows):
             settled = [
                 Constraints(rows[n], self.tags, self.cutter, words, fixed[n] if fixed else ()) for n in group
@@ -155,14 +156,18 @@ class Labeller:
             else:
                 paths = self._paths(self.scores([rows[number] for number in group]), settled, True)
             for number, path, constraints in zip(group, paths, settled, strict=True):
-                found[number] = list(self._spans(rows[number], path, constraints))
-        if words and self.tags.task == "ner":
-            for spans, text in zip(found, texts, strict=True):
-                names = (self.cutter.cut(text[span.start : span.end], layout) for span in spans)
-                spans[:] = [
-                    s for s, name in zip(spans, names, strict=True) if words.label_of(name) != FORBIDDEN_NAME
-                ]
+                spans = self._spans(rows[number], path, constraints)
+                if words and self.tags.task == "ner":
+                    spans = self._not_forbidden(spans, texts[number], layout, words)
+                found[number] = PackedSpans(spans)
         return found
+
+    def _not_forbidden(
+        self, spans: Iterator[Span], text: str, layout: Layout | None, words: Matcher
+    ) -> Iterator[Span]:
+        for span in spans:
+            if words.label_of(self.cutter.cut(text[span.start : span.end], layout)) != FORBIDDEN_NAME:
+                yield span
 
 
 def groups(rows: Sequence[Cells]) -> Iterator[list[int]]:

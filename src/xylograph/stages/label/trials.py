@@ -96,7 +96,7 @@ class LabellerTrials(Trials):
 
     def _tests(self, model: Labeller) -> tuple[dict[str, Any], list[list[Span]]]:
         def labelled(examples: list[Example]) -> list[list[Span]]:
-            return model.label([example.text for example in examples])
+            return list(map(list, model.label([example.text for example in examples])))
 
         metrics: dict[str, Any] = {}
         spans = labelled(test := self.splits.examples.get("test", []))
