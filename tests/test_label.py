@@ -173,7 +173,7 @@ def test_several_encoders_of_which_one_lacks_characters(tmp_path, annotated):
     keys = {"encoder": [tmp_path / "one", tmp_path / "other"], "epochs": 5, "rate": 0.005, "batch": 128}
     metrics = xylograph.label(language="lzh", task="ner", **annotated["lzh"], **keys, out=tmp_path / "out")
     scores = {row["model"]: row["test"]["f1"]["mean"] for row in metrics["comparison"]}
-    assert list(scores) == ["baseline", "crf", "bert-crf@one", "bert-crf@other", "blend"]
+    assert list(scores) == ["baseline", "crf", "bilstm-crf-random", "bert-crf@one", "bert-crf@other", "blend"]
     assert min(scores.values()) > 0.95
     assert "vocabulary lacks" in metrics["notes"][-1]
 

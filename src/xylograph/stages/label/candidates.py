@@ -10,9 +10,11 @@ from xylograph.stages.label.config import LabelConfig
 def candidates_of(config: LabelConfig, profile: Profile) -> list[Candidate]:
     """The trivial and the strong baseline first, and a blend last, since it needs the others."""
     asked: list[str] = list(config.model)
-    # For marks, a BiLSTM often beats an encoder that had little pretraining, and the two blend well.
-    with_encoder = ["bilstm-crf", "bert"] if config.task in CLAUSE_TASKS else ["bert-crf"]
-    short_list = with_encoder if config.encoder and not config.embedding else ["bilstm-crf"]
+    # A BiLSTM often beats an encoder that had little pretraining, so it is always tried.
+    short_list = ["bilstm-crf"]
+    if config.encoder and not config.embedding:
+        # Transitions hold a word's tags together. Between marks there is little for them to learn.
+        short_list.append("bert" if config.task in CLAUSE_TASKS else "bert-crf")
     named = [model for model in asked if model in LABELLERS]
     blends = not asked or "blend" in asked
     trained = "radical" if profile.radicals else "word2vec"
