@@ -53,6 +53,15 @@ def is_blank(line: str) -> bool:
     return not line.strip(" \t\u3000\xa0,;|")
 
 
+def content_of(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if not is_blank(line) and not line.startswith("# ")]
+
+
+def sample_of(filled: list[str]) -> list[str]:
+    """Enough lines to tell a format by, from all over the file."""
+    return filled[:: len(filled) // 500 + 1]
+
+
 def blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
     return (list(block) for blank, block in groupby(lines, lambda line: is_blank(line[1])) if not blank)
 

@@ -47,8 +47,8 @@ class Annotated:
 
 
 def format_of(lines: Sequence[str]) -> str:
-    filled = [line for line in lines if not columns.is_blank(line) and not line.startswith("# ")]
-    sample = filled[:: len(filled) // 500 + 1]
+    filled = columns.content_of(lines)
+    sample = columns.sample_of(filled)
 
     def most(test: Callable[[str], Any], items: Sequence[str]) -> bool:
         return sum(map(bool, map(test, items))) > len(items) / 2

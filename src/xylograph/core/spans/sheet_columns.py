@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xylograph.core.spans.columns import POSITION_TAG, is_blank, is_conllu_line, unquoted
+from xylograph.core.spans.columns import POSITION_TAG, content_of, is_conllu_line, sample_of, unquoted
 
 _TAG = re.compile(r"[A-Za-z_][^\s/]*(?: -)?", re.ASCII)
 
@@ -17,8 +17,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def forms_and_tags(lines: list[str]) -> list[str]:
     """Lines of a form and then its tag. Those that are so already, or are no such table, stay as they are."""
-    filled = [line for line in lines if not is_blank(line) and not line.startswith("# ")]
-    sample = filled[:: len(filled) // 500 + 1]
+    sample = sample_of(content_of(lines))
 
     def most(test: Callable[[str], Any], items: Sequence[str]) -> bool:
         return sum(map(bool, map(test, items))) > len(sample) / 2

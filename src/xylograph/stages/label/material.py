@@ -88,11 +88,12 @@ class Material:
         }
         return Scores([scored[number] for number in range(len(cells))], model.transitions())
 
-    def judged(self, model: Labeller, scores: Scores) -> dict[str, Any]:
-        """The dev metrics of a model with these scores, as it is tuned now."""
-        spans = model.decode([row.cells for row in self.dev], scores)
-        loss = loss_per_cell(mixed([scores], [model.tuning.scale]), self.dev_tags, self.tags)
-        return {**self._scorer.scores(spans), "loss": loss}
+    def dev_metrics(self, model: Labeller, scores: Scores) -> dict[str, Any]:
+        """Those of a model with these scores, as it is tuned now."""
+        return self._scorer.scores(model.decode([row.cells for row in self.dev], scores))
+
+    def dev_loss(self, model: Labeller, scores: Scores) -> float:
+        return loss_per_cell(mixed([scores], [model.tuning.scale]), self.dev_tags, self.tags)
 
     def tune(self, model: Labeller, scores: Scores, eager: bool = True) -> dict[str, Any]:
         """Calibrate the model, choose its eagerness, and return its dev metrics."""
@@ -101,6 +102,6 @@ class Material:
         tried = {}
         for eagerness in choices:
             model.tuning = Tuning(scale, eagerness)
-            tried[eagerness] = self.judged(model, scores)
+            tried[eagerness] = self.dev_metrics(model, scores)
         model.tuning = Tuning(scale, max(tried, key=lambda eagerness: tried[eagerness]["f1"]))
-        return tried[model.tuning.eagerness]
+        return {**tried[model.tuning.eagerness], "loss": self.dev_loss(model, scores)}

@@ -107,8 +107,8 @@ class Training:
 
     def _judge(self) -> Verdict:
         self._score_dev()
-        judged = self.material.judged(self.model, self.dev_scores)
-        return Verdict(judged["loss"], judged["f1"])
+        material, model, scores = self.material, self.model, self.dev_scores
+        return Verdict(material.dev_loss(model, scores), material.dev_metrics(model, scores)["f1"])
 
     def fit(self) -> tuple["Training", Curve, int]:
         config, spec = self.material.config, self.model.windows.spec
