@@ -4,6 +4,8 @@ It needs botok 0.6.18, the last release that carries its word lists. That builds
 """
 
 import time
+from contextlib import chdir
+from tempfile import TemporaryDirectory
 
 from botok import WordTokenizer
 
@@ -17,7 +19,8 @@ from xylograph.stages.label.config import LabelConfig
 
 config, script = resolve(LabelConfig, "label/soas.toml", {"out": ""}), Script(load_profile("bo"))
 examples = Reader("segment", script, config).read(config.test)
-tokenizer = WordTokenizer("POS")
+with TemporaryDirectory() as folder, chdir(folder):  # it writes its settings and word lists where it runs
+    tokenizer = WordTokenizer("POS")
 
 
 def words(text):
