@@ -1,7 +1,13 @@
 # NAME picks <folder>/NAME.toml for each stage; results go to runs/NAME/<stage>/.
 NAME ?= demo
 PYTHON ?= python3
-TORCH ?= torch==2.13.0
+TORCH_VERSION := 2.13.0
+# On Linux the usual build of torch brings several GB of CUDA, which only a machine with a GPU needs.
+GPU ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo yes || echo no)
+TORCH ?= $(if $(filter Linux-no,$(shell uname)-$(GPU)),torch==$(TORCH_VERSION)+cpu,torch===$(TORCH_VERSION))
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+# A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
+CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 BIN := .venv/bin
 
 ifneq ($(wildcard ../shared/data),)
@@ -15,17 +21,17 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet "$(TORCH)" 2>/dev/null || $(BIN)/pip install --quiet "$(TORCH)" --extra-index-url "$(TORCH_INDEX)"
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
 crawl: install
-	$(BIN)/xylograph crawl "crawlers/$(NAME).toml" --out "runs/$(NAME)/crawl"
+	$(BIN)/xylograph crawl "crawlers/$(CORPUS).toml" --out "runs/$(CORPUS)/crawl"
 
 tokenize: install
 	$(BIN)/xylograph tokenize "tokenization/$(NAME).toml" --out "runs/$(NAME)/tokenize"
 
-pretrain: tokenize
+pretrain: install $(if $(wildcard tokenization/$(NAME).toml),tokenize)
 	$(BIN)/xylograph pretrain "pretrain/$(NAME).toml" --out "runs/$(NAME)/pretrain"
 
 classify: install

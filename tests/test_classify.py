@@ -10,7 +10,7 @@ from xylograph import UserError
 from xylograph.core.examples import Example
 from xylograph.models.vectors import published_start
 from xylograph.stages.classify import tuning
-from xylograph.stages.classify.splits import split_off_dev
+from xylograph.stages.classify.splits import split_off
 
 
 def classify(tmp_path, **keys):
@@ -115,7 +115,7 @@ def test_a_split_dev_has_every_class_and_no_copy_of_a_training_text():
     examples = [
         Example(text, label, line) for line, (label, text) in enumerate([*labelled(0, 20) * 2, ("one", "ཧ")])
     ]
-    train, dev = split_off_dev(examples, BO)
+    train, dev = split_off(examples, 0.1, BO)
     assert sorted(train + dev, key=lambda each: each.line) == examples
     assert {each.label for each in dev} == set(TOPICS)
     assert {each.text for each in dev}.isdisjoint(each.text for each in train)

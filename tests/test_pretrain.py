@@ -1,30 +1,25 @@
-import json
 import math
-import subprocess
-import time
-from ipaddress import ip_address
+from collections import Counter
 
 import numpy as np
-import psutil
 import pytest
 import torch
-from safetensors.torch import load_file
-from samples import BO, COMMAND, snapshot, tibetan, write
+import toy
+from pretraining import metrics_of, prepared, train_here
+from samples import BO, LZH, han, snapshot, tibetan, write
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import xylograph
 from xylograph.core.corpus import Corpus, Document, write_documents
-from xylograph.models import bert, device, vocabulary
-from xylograph.stages.pretrain.objective import MARGIN, Masker, Objective
-from xylograph.stages.pretrain.stream import Stream, write_stream
+from xylograph.core.script import load_scripts
+from xylograph.models import bert, optim, vocabulary
+from xylograph.stages.pretrain.masking import NOT_ASKED, Masker, Unpunctuator
+from xylograph.stages.pretrain.objective import MARGIN, Batch, Objective
+from xylograph.stages.pretrain.precision import LossScale
+from xylograph.stages.pretrain.stream import JOINED, Stream, write_stream
+from xylograph.stages.pretrain.words import joined_tokens, word_finder
 
-
-def metrics_of(folder):
-    return json.loads((folder / "metrics.json").read_text())
-
-
-def weights_of(folder):
-    return load_file(folder / "model/model.safetensors")
+SPECIALS = {"cls": 2, "sep": 3, "mask": 4}
 
 
 def test_the_encoder_is_a_stock_bert_that_has_learnt(encoder):
@@ -46,30 +41,8 @@ def test_an_unchanged_run_is_skipped(encoder, pretraining):
     assert snapshot(encoder) == before
 
 
-def test_two_ranks_learn_what_one_does(tmp_path, encoder, pretraining):
-    metrics = xylograph.pretrain(**pretraining, ranks=2, out=tmp_path)
-    assert metrics["dev"]["loss"] == pytest.approx(metrics_of(encoder)["dev"]["loss"], abs=0.02)
-
-
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path, encoder, pretraining):
-    flags = [f"--{key}={value}" for key, value in pretraining.items()]
-    command = [COMMAND, "pretrain", *flags, "--checkpoint-seconds=0.001", f"--out={tmp_path}"]
-    with psutil.Popen(command) as process:
-        while not list(tmp_path.glob(".xylograph/*/checkpoints/step-*")):
-            assert process.poll() is None
-            time.sleep(0.01)
-        workers = process.children()
-        ports = [port for each in workers for port in each.net_connections() if port.status == "LISTEN"]
-        process.kill()
-    assert not psutil.wait_procs(workers, 20)[1] or all(each.status() == "zombie" for each in workers)
-    assert all(ip_address(port.laddr.ip).is_loopback for port in ports)
-    command.remove("--checkpoint-seconds=0.001")
-    assert "resumed" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    torch.testing.assert_close(weights_of(tmp_path), weights_of(encoder), rtol=0, atol=0)
-
-
 def test_training_by_minutes(tmp_path, pretraining):
-    metrics = xylograph.pretrain(**{**pretraining, "steps": None}, minutes=0.01, out=tmp_path)
+    metrics = train_here(tmp_path, **{**pretraining, "steps": None}, minutes=0.01)
     assert metrics["seconds"] >= 0.6
     assert metrics["curves"]["dev"][-1] == [metrics["tokens"], metrics["dev"]["loss"]]
 
@@ -84,46 +57,184 @@ def test_a_corpus_too_small_is_refused_and_leaves_nothing(tmp_path):
 
 def test_each_head_starts_on_its_neighbour():
     torch.manual_seed(0)
-    model = bert.new_bert("small", 500, 64, 0)
+    model = bert.new_bert(4, 256, 500, 64, 0)
     bert.start_locally(model, torch.ones(500))
     attention = model.bert(torch.randint(5, 500, (8, 64)), output_attentions=True).attentions[0]
     assert (attention[:, :, 30].mean(0).argmax(1) - 30).tolist() == [-1, 1, -2, 2]
 
 
-@pytest.fixture
+def tokenizer_of(texts, script, **keys):
+    return vocabulary.unit_tokenizer(vocabulary.count_units(texts, script), script, **keys)
+
+
+@pytest.fixture(scope="module")
 def tokenizer():
-    return vocabulary.unit_tokenizer(vocabulary.count_units(map(tibetan, range(300)), BO), BO)
+    return tokenizer_of(map(tibetan, range(300)), BO)
 
 
-@pytest.mark.parametrize("bf16", [False, True])
-def test_the_loss_is_the_stock_models(tokenizer, monkeypatch, bf16):
-    monkeypatch.setattr(device, "has_bf16", lambda kind: bf16)
-    size, random = tokenizer.get_vocab_size(), np.random.default_rng(0)
-    model, masker = bert.new_bert("tiny", size, 32, 0), Masker(tokenizer)
-    wide = random.integers(300, size, (4, 30 + 2 * MARGIN))
-    batch = masker(wide[:, MARGIN:-MARGIN], 0.2, random)
+def masked(rows, share, **keys):
+    return Masker(SPECIALS, 1000)(rows, share, Masker.noise(*rows.shape, np.random.default_rng(0)), **keys)
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+def test_the_loss_and_its_gradient_are_the_stock_models(precision):
+    model = bert.with_dropout(bert.new_bert(2, 128, 1000, 32, 0), 0)
+    wide = np.random.default_rng(0).integers(300, 1000, (4, 30 + 2 * MARGIN))
+    batch = masked(wide[:, MARGIN:-MARGIN], 0.2)
     labels = torch.full_like(batch.inputs, -100).scatter(1, batch.chosen, batch.targets)
-    total, masked = Objective(model, torch.ones(size), masker.sep, 1)(batch, torch.from_numpy(wide))
-    total.backward()
-    assert masked.item() == pytest.approx(
-        model(batch.inputs, labels=labels).loss.item(), abs=0.02 if bf16 else 1e-5
-    )
-    assert total.item() - masked.item() == pytest.approx(math.log(size), abs=0.01)
+    stock, table = model(batch.inputs, labels=labels).loss, model.get_input_embeddings().weight
+    [gradient] = torch.autograd.grad(stock, table)
+    total, loss = Objective(model, torch.ones(1000), 3, precision, 1)(Batch(batch, torch.from_numpy(wide)))
+    tolerance = 1e-5 if precision == torch.float32 else 0.02
+    assert loss.item() == pytest.approx(stock.item(), abs=tolerance)
+    assert total.item() - loss.item() == pytest.approx(math.log(1000), abs=0.01)
+    assert (torch.autograd.grad(total, table)[0] - gradient).norm() < tolerance * gradient.norm()
 
 
-def test_documents_are_held_out_whole_and_sources_mix_by_weight(tmp_path, tokenizer):
-    texts = [Document(str(seed), tibetan(seed), source="ab"[seed // 500]) for seed in range(1000)]
-    write_documents(texts, tmp_path)
-    encode = vocabulary.TextEncoder(tokenizer, BO)
-    write_stream(Corpus([str(tmp_path / "data/train-00000.parquet")]), encode, tmp_path, 32)
-    stream = Stream(tmp_path, 30, {"b": 3}, seed=0)
-    places = [
-        [encode(each.text).tobytes() in part.tobytes() for part in (stream.train, stream.dev)]
-        for each in texts
+def test_muon_steps_as_torchs_own_does():
+    torch.manual_seed(0)
+    shapes = [(8, 24), (24, 8), (8, 8)]
+    ours, theirs = ([torch.nn.Parameter(torch.zeros(shape)) for shape in shapes] for _ in range(2))
+    optimizers = [
+        optim.Muon(ours, 0.1, [], 0.1),
+        torch.optim.Muon(theirs, 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
     ]
-    assert all(in_train != in_dev for in_train, in_dev in places)
-    starts = stream.starts(0, stream.rows_per_epoch)
-    assert np.mean(starts >= stream.stretches[1][0]) == pytest.approx(0.75, abs=0.02)
-    assert np.array_equal(Stream(tmp_path, 30, {"b": 3}, seed=0).starts(100, 8), starts[100:108])
-    with pytest.raises(xylograph.UserError, match="no source 'c'"):
-        Stream(tmp_path, 30, {"c": 2}, seed=0)
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert all((one - other).norm() < 0.06 * other.norm() for one, other in zip(ours, theirs, strict=True))
+
+
+def test_the_rate_rises_stays_and_falls():
+    optimizer, rates = optim.adamw([([torch.nn.Parameter(torch.zeros(1))], 2)]), []
+    for progress in (0.05, 0.1, 0.8, 0.9):
+        optim.set_rate(optimizer, progress, warmup=0.1, cooldown=0.2)
+        rates.append(optimizer.param_groups[0]["lr"])
+    assert rates == pytest.approx([1, 2, 2, 1])
+
+
+def test_fp16_gradients_are_scaled_back_and_an_overflow_halves_the_scale():
+    weight = torch.nn.Parameter(torch.ones(2))
+    scale = LossScale([weight], 8)
+    (weight.sum() * 8).backward()
+    assert (weight.grad.tolist(), bool(scale.overflowed)) == ([1, 1], False)
+    (weight.sum() * math.inf).backward()
+    assert (weight.grad.tolist(), scale.update(bool(scale.overflowed), 1)) == ([1, 1], 4)
+
+
+def test_fp16_learns_what_fp32_does(tmp_path, pretraining):
+    short = {**pretraining, "steps": 4, "batch": 2, "length": 16, "held_out": 0.001}
+    half, full = (train_here(tmp_path / name, **short, precision=name) for name in ("fp16", "fp32"))
+    assert half["dev"]["loss"] == pytest.approx(full["dev"]["loss"], abs=0.01)
+    assert half["dev"]["loss"] != full["dev"]["loss"]
+
+
+def mean_run(chosen):
+    return chosen.numel() / ((chosen.diff() > 1).sum().item() + len(chosen))
+
+
+def test_tokens_spans_and_words_are_masked_as_one():
+    rows = np.full((50, 120), 500)
+    assert mean_run(masked(rows, 0.15).chosen) < 1.4 < 2.5 < mean_run(masked(rows, 0.15, spans=True).chosen)
+    rows[:, 1::2] |= JOINED
+    inputs, chosen, targets = masked(rows, 0.15)
+    assert (chosen[:, ::2] % 2 == 1).all() and (chosen[:, 1::2] == chosen[:, ::2] + 1).all()
+    assert (targets == 500).all() and inputs.max() < 1000
+    hidden = inputs.gather(1, chosen) == SPECIALS["mask"]
+    assert torch.equal(hidden[:, ::2], hidden[:, 1::2])
+    assert hidden.float().mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_word_list_and_spelled_units_join_tokens(tmp_path):
+    text, tokenizer = "孔子曰𠀀孟子", tokenizer_of(["孔子曰孟"], LZH)
+    words = word_finder(str(write(tmp_path / "words.txt", "孔子\n孟子\n")), LZH, None)
+    assert joined_tokens(text, tokenizer, LZH)[1].tolist() == [0, 0, 0, 0, 1, 1, 1, 0, 0]
+    assert joined_tokens(text, tokenizer, LZH, words(text))[1].tolist() == [0, 1, 0, 0, 1, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("language", ["lzh", "bo"])
+def test_a_segmenter_gives_the_words_to_mask(tmp_path, crf, language):
+    texts = ["".join(word for word, _ in sentence) for sentence in toy.sentences(language, "new", 400)]
+    corpus, segmenter = write(tmp_path / "text.txt", "\n\n".join(texts)), crf(language, "segment")
+    stream = prepared(tmp_path, language=language, corpus=corpus, mask="word", words=segmenter).stream
+    assert 0.1 < (stream.read(stream.starts(range(20))) >= JOINED).mean() < 0.6
+    with pytest.raises(xylograph.UserError, match="finds no words"):
+        word_finder(str(crf(language, "ner")), load_scripts(language), None)
+
+
+def test_rows_lose_their_punctuation_and_ask_for_it():
+    texts = ["子曰：「學而，時習。」之不亦", "子曰學而時習之不亦子曰學而時", "子曰：「學而，時習。」之不亦"]
+    tokenizer = tokenizer_of(texts, LZH)
+    rows = np.array([tokenizer.encode(text, add_special_tokens=False).ids for text in texts])
+    rows, marks = Unpunctuator(tokenizer, "，。：")(rows, np.array([True, True, False]), 7)
+    assert ["".join(map(tokenizer.id_to_token, row)) for row in rows] == [texts[1][:7]] * 2 + [texts[2][:7]]
+    assert marks.tolist() == [[0, 3, 0, 1, 0, 2, 0], [NOT_ASKED] * 7, [NOT_ASKED] * 7]
+
+
+def streamed(folder, corpora, tokenizer):
+    folder.mkdir()
+    encode = vocabulary.TextEncoder(tokenizer, BO)
+    write_stream(corpora, encode, folder, separator=3, length=32, held_out=0.02)
+    return encode, [np.fromfile(folder / name, np.int32) & ~JOINED for name in ("train.bin", "dev.bin")]
+
+
+def test_every_tokenizer_holds_out_the_same_whole_documents(tmp_path, tokenizer):
+    texts = [tibetan(seed) for seed in range(400)]
+    corpus, held = Corpus([str(write(tmp_path / "text.txt", "\n\n".join(texts)))]), []
+    for name, each in {"syllables": tokenizer, "letters": tokenizer_of(texts, BO, whole=False)}.items():
+        encode, parts = streamed(tmp_path / name, [corpus], each)
+        places = [[encode(text).tobytes() in part.tobytes() for part in parts] for text in texts]
+        assert all(in_train != in_dev for in_train, in_dev in places)
+        held.append([text for text, (_, in_dev) in zip(texts, places, strict=True) if in_dev])
+        characters = sum(len(text) + 1 for text in held[-1])
+        assert Stream(tmp_path / name, 30, {}, 0).tokens_per_character == len(parts[1]) / characters
+    assert held[0] == held[1] != []
+
+
+def test_corpora_and_sources_mix_by_weight(tmp_path, tokenizer):
+    write_documents((Document("", tibetan(seed), source="ab"[seed // 300]) for seed in range(600)), tmp_path)
+    plain = str(write(tmp_path / "plain.txt", "\n\n".join(map(tibetan, range(600, 900)))))
+    streamed(
+        tmp_path / "ids", [Corpus([str(tmp_path / "data/train-00000.parquet")]), Corpus([plain])], tokenizer
+    )
+    stream = Stream(tmp_path / "ids", 30, {"b": 3, plain: 0.5}, seed=0)
+    starts = stream.starts(range(stream.rows_per_epoch))
+    assert len(set(starts)) == len(starts)
+    shares = np.histogram(starts, stream.bounds)[0] / len(starts)
+    assert shares == pytest.approx(np.array([1, 3, 0.5]) / 4.5, abs=0.02)
+    assert np.array_equal(stream.starts(range(100, 108)), starts[100:108])
+    with pytest.raises(xylograph.UserError, match="no corpus or source 'c'"):
+        Stream(tmp_path / "ids", 30, {"c": 2}, seed=0)
+
+
+def test_one_encoder_covers_both_scripts(tmp_path):
+    texts = {"bo": list(map(tibetan, range(40))), "lzh": list(map(han, range(40)))}
+    files = [write(tmp_path / f"{name}.txt", "\n\n".join(each)) for name, each in texts.items()]
+    metrics = train_here(tmp_path, language="bo+lzh", corpus=files, size="tiny", epochs=0.1, batch=2)
+    assert metrics["tokens"] == pytest.approx(0.1 * metrics["corpus_tokens"], rel=0.3)
+    mixed, joint = texts["bo"][0] + texts["lzh"][0] + texts["bo"][1], load_scripts("bo+lzh")
+    units = [*BO.units(texts["bo"][0]), *texts["lzh"][0], *BO.units(texts["bo"][1])]
+    assert vocabulary.count_units([mixed], joint) == Counter(units)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    encode = vocabulary.TextEncoder(tokenizer.backend_tokenizer, joint)
+    assert tokenizer(mixed, add_special_tokens=False).input_ids == encode(mixed).tolist()
+    assert tokenizer.unk_token_id not in encode(mixed)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"mask": "word"}, "--mask word and --words go together"),
+        ({"shrink": True}, "Name one with --encoder"),
+        ({"zero": 2, "optimizer": "muon"}, "muon needs whole matrices"),
+        ({"epochs": 1}, "steps and epochs are both given"),
+        ({"encoder": "./nowhere"}, "there is no such folder"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(tmp_path, pretraining, keys, message):
+    with pytest.raises(xylograph.UserError, match=message):
+        xylograph.pretrain(**pretraining, **keys, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -6,6 +6,7 @@ from xylograph.stages.pretrain.config import PretrainConfig
 
 
 def pretrain(recipe: Path | None = None, /, *, flags: flags_of(PretrainConfig) = None) -> None:  # type: ignore[valid-type]
-    metrics = xylograph.pretrain(recipe, **given(flags))
-    del metrics["curves"]
-    show(metrics)
+    # Under a launcher, only the first rank has a result.
+    if metrics := xylograph.pretrain(recipe, **given(flags)):
+        del metrics["curves"]
+        show(metrics)

@@ -1,28 +1,16 @@
 """What a comparison's result depends on besides its settings, and what leaks into its test set."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from xylograph.comparison.settings import ComparisonSettings
-from xylograph.core.artifact import digest, digest_of, is_hub_name, model_folder
+from xylograph.core.artifact import digest, digest_of, encoder_digest
 from xylograph.core.corpus import Corpus
-from xylograph.core.errors import UserError
 from xylograph.core.examples import Example
 from xylograph.core.overlap import occur_in
 from xylograph.core.pinned import locate
 from xylograph.core.script import Script
-
-
-def encoder_place(name: str) -> str:
-    if Path(name).is_dir():
-        return str(model_folder(Path(name)))
-    if not is_hub_name(name):
-        raise UserError(
-            f"--encoder {name}: there is no such folder. Check the path, or run `make pretrain` first."
-        )
-    return name
 
 
 def input_digests(
@@ -36,8 +24,8 @@ def input_digests(
         inputs["corpus"] = corpus.digest()
     if config.vectors:
         inputs["vectors"] = digest([locate(config.vectors)])
-    for number, place in enumerate(map(encoder_place, config.encoder)):
-        inputs[f"encoder {number}"] = digest([Path(place)]) if Path(place).is_dir() else place
+    for number, name in enumerate(config.encoder):
+        inputs[f"encoder {number}"] = encoder_digest(name)
     return inputs
 
 

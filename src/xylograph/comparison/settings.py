@@ -37,6 +37,9 @@ class ComparisonSettings(Settings):
     rate: Several[Annotated[float, Field(gt=0)]] = Field(default=[])
     """The peak learning rate. Several are tried on the first seed, and the best on dev is kept."""
 
+    search: int | None = Field(default=None, ge=1, le=9)
+    """Without --rate: how many to try, a factor of 2 apart. By default 1, and 3 with several encoders."""
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.seed is not None and self.seeds:
@@ -46,6 +49,10 @@ class ComparisonSettings(Settings):
                 "bert needs --encoder. Give a folder from `pretrain`, or the name of a Hub model."
             )
         return self
+
+    def rates(self, usual: float) -> list[float]:
+        count = self.search or (3 if len(set(self.encoder)) > 1 else 1)
+        return self.rate or [usual * 2.0 ** (step - (count - 1) // 2) for step in range(count)]
 
     @property
     def all_seeds(self) -> list[int]:

@@ -1,27 +1,32 @@
 """Trains each candidate with each seed. A finished trial stays on disk, so an interrupted run goes on."""
 
+import json
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from statistics import mean, stdev
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from xylograph.comparison.candidates import Candidate
-from xylograph.comparison.inputs import encoder_place
 from xylograph.comparison.settings import ComparisonSettings
-from xylograph.core.artifact import Artifact
+from xylograph.core.artifact import Artifact, encoder_place
 from xylograph.core.errors import UserError
 from xylograph.core.progress import log
-from xylograph.core.textfile import read_json, write_json
+from xylograph.core.textfile import json_line, read_json, stream_lines, write_json
 from xylograph.models.starts import Starts
+from xylograph.report.bootstrap import Tally, paired_bootstrap
 from xylograph.report.charts import line_chart
+from xylograph.report.pages import write_page
+from xylograph.report.tables import lead_table, score_table
 
 if TYPE_CHECKING:
     from xylograph.models.embedders import Start
 
+PREDICTIONS = "predictions.jsonl"
 M = TypeVar("M")
 Curve = list[dict[str, float]]
 
@@ -32,9 +37,19 @@ class Trial:
     folder: Path
     metrics: dict[str, Any]
 
+    def predictions(self) -> list[dict[str, Any]]:
+        return list(map(json.loads, stream_lines(self.folder / PREDICTIONS, "utf-8")))
+
+
+def write_predictions(records: Iterable[dict[str, Any]], folder: Path) -> None:
+    """For each scored item, what `predict` would print, and its `gold`."""
+    with (folder / PREDICTIONS).open("w", encoding="utf-8") as file:
+        file.writelines(json_line(record) + "\n" for record in records)
+
 
 def _keep(trial: Trial, metrics: dict[str, Any], folder: Path) -> None:
     shutil.copytree(trial.folder / "model", folder / "model", dirs_exist_ok=True)
+    shutil.copy(trial.folder / PREDICTIONS, folder)
     write_json(folder / "metrics.json", metrics)
 
 
@@ -46,12 +61,15 @@ class Trials:
     """The models that draw nothing at random."""
 
     def __init__(self, config: ComparisonSettings, starts: Starts, artifact: Artifact) -> None:
-        self.seeds, self.rates = config.all_seeds, config.rate
+        self.seeds, self.rates = config.all_seeds, config.rates
         self.starts, self.artifact = starts, artifact
         self.done: dict[str, list[Trial]] = defaultdict(list)
 
     def _train(self, candidate: Candidate, seed: int, folder: Path) -> dict[str, Any]:
         """Save the model in folder/model, and return its metrics."""
+        raise NotImplementedError
+
+    def _tally(self, trial: Trial) -> Tally:
         raise NotImplementedError
 
     def merit(self, trials: Sequence[Trial]) -> tuple[float, float]:
@@ -67,12 +85,15 @@ class Trials:
     ) -> tuple[M, dict[str, Any]]:
         """`train` gives a model, its curve and its epoch. Later seeds take the rate that the first chose."""
         earlier = self.done[candidate.name]
-        rates = [earlier[0].metrics["chosen"]["rate"]] if earlier else self.rates or [usual]
+        rates = [earlier[0].metrics["chosen"]["rate"]] if earlier else self.rates(usual)
+
+        dev_scores: dict[float, float] = {}
 
         def fits() -> Iterator[tuple[float, M, dict[str, Any]]]:
             for rate in rates:
                 model, curve, epoch = train(rate)
                 point = curve[epoch - 1]
+                dev_scores[rate] = point["dev_score"]
                 if len(rates) > 1:
                     log.info(
                         "%s: rate %g has dev loss %.3f and %s %.1f",
@@ -80,7 +101,11 @@ class Trials:
                     )
                 yield point["merit"], model, {"chosen": {"rate": rate, "epoch": epoch}, "curve": curve}
 
-        return max(fits(), key=lambda fit: fit[0])[1:]
+        _, model, facts = max(fits(), key=lambda fit: fit[0])
+        return model, {
+            **facts,
+            "search": [{"rate": rate, "dev_score": at} for rate, at in dev_scores.items()],
+        }
 
     def _run(self, candidate: Candidate) -> None:
         for seed in self.seeds[: 1 if candidate.model in self.UNSEEDED else None]:
@@ -122,6 +147,19 @@ class Trials:
             }
         return row
 
+    def _bootstrap(self, best: Trial) -> list[dict[str, Any]]:
+        """The best model against every other, and each network over one encoder against it over another."""
+        ranked = [trials[0].candidate for trials in sorted(self.done.values(), key=self.merit, reverse=True)]
+        pairs = [(best.candidate, other) for other in ranked if other != best.candidate]
+        pairs += [
+            (first, second)
+            for first, second in combinations(ranked, 2)
+            if first.model == second.model and first.encoder and second.encoder
+            if best.candidate not in (first, second)
+        ]
+        tallies = {name: list(map(self._tally, trials)) for name, trials in self.done.items()}
+        return paired_bootstrap(tallies, [(first.name, second.name) for first, second in pairs])
+
     def compare(
         self, candidates: Sequence[Candidate], notes: list[str], **facts: Any
     ) -> tuple[Trial, dict[str, Any]]:
@@ -148,8 +186,12 @@ class Trials:
             **facts,
             "notes": notes,
             "comparison": list(map(self._row, self.done.values())),
+            "bootstrap": self._bootstrap(best),
         }
         _keep(best, metrics, draft)
+        tables = [score_table(metrics, self.SCORES[0], self.SCORE_NAME), lead_table(metrics)]
+        for name in ("table.md", "table.tex"):
+            write_page(name, draft / name, tables=[table for table in tables if table[1:]])
         return best, metrics
 
     def charts(self) -> dict[str, str]:

@@ -84,6 +84,21 @@ def is_hub_name(name: str) -> bool:
     )
 
 
+def encoder_place(name: str) -> str:
+    if Path(name).is_dir():
+        return str(model_folder(Path(name)))
+    if not is_hub_name(name):
+        raise UserError(
+            f"--encoder {name}: there is no such folder. Check the path, or run `make pretrain` first."
+        )
+    return name
+
+
+def encoder_digest(name: str) -> str:
+    place = encoder_place(name)
+    return digest([Path(place)]) if Path(place).is_dir() else place
+
+
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
@@ -134,6 +149,11 @@ class Artifact:
         path = self.draft.with_name(self.draft.name + "-scratch")
         path.mkdir(exist_ok=True)
         return path
+
+    def discard(self) -> None:
+        """Give up the draft, where the same command could never finish it."""
+        for folder in (self.scratch, self.draft):
+            _remove(folder)
 
     def finish(self, **facts: Any) -> None:
         """Replace the earlier result with the draft. Files that the user added stay."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from xylograph.core.artifact import digest, read_manifest, require_finished
 from xylograph.core.errors import UserError
 from xylograph.core.foreign import require_script
 from xylograph.core.script import Script
-from xylograph.core.textfile import read_text, split_lines
+from xylograph.core.textfile import stream_lines
 
 DATA = "data"
 _GROUP_CHARACTERS = 4_000_000
@@ -94,6 +95,17 @@ def parquet_documents(file: Path) -> Iterator[Document]:
         raise UserError(f"{file} is damaged or is not a corpus file. Make the corpus again.") from None
 
 
+def _sample(lines: Iterable[str]) -> list[tuple[int, str]]:
+    """At most a thousand filled lines with their numbers, evenly spread."""
+    sample, stride = [], 1
+    for place, numbered in enumerate(each for each in enumerate(lines, 1) if each[1].strip()):
+        if place % stride == 0:
+            sample.append(numbered)
+        if len(sample) > 1000:
+            sample, stride = sample[::2], 2 * stride
+    return sample
+
+
 class Corpus:
     """Corpus folders and plain text files, read as one. Held-out documents are no part of it."""
 
@@ -126,15 +138,14 @@ class Corpus:
         if file.suffix == ".parquet":
             yield from parquet_documents(file)
             return
-        lines = split_lines(read_text(file, self.encoding))
-        filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-        if filled and self.script:
-            require_script(filled[:: len(filled) // 1000 + 1], str(file), self.script)
+        if self.script:
+            require_script(_sample(stream_lines(file, self.encoding)), str(file), self.script)
         # A blank line ends a document; so does length, for files that have no blank lines.
-        start, characters = 0, 0
-        for end, line in enumerate([*lines, ""], 1):
+        lines, characters = [], 0
+        for number, line in enumerate(chain(stream_lines(file, self.encoding), [""]), 1):
+            lines.append(line)
             characters += len(line)
             if not line.strip() or characters > 20_000:
-                if text := "\n".join(lines[start:end]).strip("\n"):
-                    yield Document(f"{file}:{start + 1}", text)
-                start, characters = end, 0
+                if text := "\n".join(lines).strip("\n"):
+                    yield Document(f"{file}:{number - len(lines) + 1}", text)
+                lines, characters = [], 0

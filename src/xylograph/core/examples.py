@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Example:
     spans: tuple[Span, ...] = ()
     """In order, and not overlapping."""
     piece: str = ""
-    """The book or paragraph that it belongs to, which is never split between train and dev."""
+    """The book, paragraph or author that it belongs to, which is never split between train and dev."""
     hints: tuple[str, ...] = ()
     """The tags that the spans had, where the task is only to find them."""
 
@@ -172,10 +172,12 @@ def _whole_text(row: Row, text: int, width: int, table: Table) -> str:
 
 
 def _respelled(examples: list[Example], spellings: Spellings) -> list[Example]:
-    return [Example(each.text, spellings(each.label), each.line) for each in examples]
+    return [replace(each, label=spellings(each.label)) for each in examples]
 
 
-def table_examples(table: Table, settings: TableSettings, script: Script | None) -> list[Example]:
+def table_examples(
+    table: Table, settings: TableSettings, script: Script | None, group_column: str | int | None = None
+) -> list[Example]:
     header, rows = _named_header(table, settings)
     if not rows:
         raise UserError(f"{table.name} has no examples. Write a label and a text on each row.")
@@ -187,10 +189,11 @@ def table_examples(table: Table, settings: TableSettings, script: Script | None)
         raise UserError(f"{table.name}: the text and the label are the same column. {_NAME_THEM}")
     if header is None:
         rows = _without_preamble(rows, text, label, script, table.name)
-    width = _width(header, rows)
+    width, group = _width(header, rows), _column(group_column, [], header, table)
     examples = []
     for row in rows:
-        example = Example(_whole_text(row, text, width, table), _tidy(_at(row, label)), row.line)
+        piece = "" if group is None else column_name(_at(row, group))
+        example = Example(_whole_text(row, text, width, table), _tidy(_at(row, label)), row.line, piece=piece)
         place = f"{table.name}, line {row.line}"
         if _filled(row) < 2 or not example.label or not example.text.strip():
             lacking = (
@@ -206,12 +209,17 @@ def table_examples(table: Table, settings: TableSettings, script: Script | None)
 
 
 def read_examples(
-    source: str | Path, settings: TableSettings, script: Script | None = None, *, check_script: bool = True
+    source: str | Path,
+    settings: TableSettings,
+    script: Script | None = None,
+    *,
+    check_script: bool = True,
+    group_column: str | int | None = None,
 ) -> list[Example]:
     """Read a labelled file, given by path or pinned address."""
     name, data = read_file(str(source))
     table = parse_table(data, name, settings.sheet, settings.encoding)
-    examples = table_examples(table, settings, script)
+    examples = table_examples(table, settings, script, group_column)
     if script and check_script:
         require_script([(example.line, example.text) for example in examples], name, script)
     return examples

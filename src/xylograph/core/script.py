@@ -1,9 +1,11 @@
 """Reads text as a profile's units. What it returns is for a model's eyes, never for output."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +13,7 @@ import regex
 from tokenizers import Regex, normalizers, pre_tokenizers
 from xxhash import xxh3_64_intdigest
 
-from xylograph.core.profile import Profile, code_points
+from xylograph.core.profile import Profile, code_points, load_profile
 
 T = TypeVar("T")
 
@@ -135,3 +137,31 @@ class Script:
     def key(self, text: str) -> bytes:
         """Equal for texts that differ only in punctuation, spelling or variant characters."""
         return self.hashes(text).tobytes() or text.strip().encode()
+
+
+class JointScript(Script):
+    """Several scripts for one tokenizer. Each keeps its own unit."""
+
+    def __init__(self, profiles: Sequence[Profile]) -> None:
+        leading = [profile for profile in profiles if profile.unit == "syllable"] or list(profiles)
+        lists = ("ignored", "mark_order", "variants", "fonts")
+        joint = {
+            "name": " and ".join(profile.name for profile in profiles),
+            "letters": [span for profile in leading for span in profile.letters],
+            "separators": "".join(profile.separators for profile in profiles),
+            "punctuation": "".join(profile.punctuation or profile.sentence_marks for profile in profiles),
+            "equivalents": dict(ChainMap(*(profile.equivalents for profile in profiles))),
+            **{key: [item for profile in profiles for item in getattr(profile, key)] for key in lists},
+        }
+        super().__init__(leading[0].model_copy(update=joint))
+        self.letter = f"[{members(span for profile in profiles for span in profile.letters)}]"
+        self._letter = re.compile(self.letter)
+        if alone := members(span for each in profiles if each not in leading for span in each.letters):
+            self._pieces = regex.compile(rf"[{alone}]\p{{M}}*|(?:(?![{alone}]){self.other})+")
+
+
+def load_scripts(language: str) -> Script:
+    """Of one profile, or of several joined by +."""
+    if "+" not in language or Path(language).is_file():
+        return Script(load_profile(language))
+    return JointScript([load_profile(each) for each in language.split("+")])

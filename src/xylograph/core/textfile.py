@@ -21,6 +21,11 @@ def guess_encoding(data: bytes) -> str:
     return guess["encoding"] or "utf-8"
 
 
+def _log_guess(codec: str, name: str) -> None:
+    if not codec.lower().startswith("utf-8"):
+        log.info("%s: read as %s", name, codec)
+
+
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     codec = encoding or guess_encoding(data)
     try:
@@ -33,8 +38,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             f"{name}, line {line}: the bytes are damaged or are not {codec}. "
             "Save the file again as UTF-8, or name its encoding with --encoding."
         ) from None
-    if not encoding and not codec.lower().startswith("utf-8") and not text.isascii():
-        log.info("%s: read as %s", name, codec)
+    if not encoding and not text.isascii():
+        _log_guess(codec, name)
     return text.lstrip("\ufeff")
 
 
@@ -42,6 +47,21 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if not path.exists() or path.is_dir():
         raise UserError(f"{path}: there is no such file. Check the path.")
     return decode(path.read_bytes(), str(path), encoding)
+
+
+def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of `read_text`, for a file that may not fit in memory."""
+    if not encoding:
+        with path.open("rb") as data:
+            encoding = guess_encoding(data.read(1 << 20))
+        _log_guess(encoding, str(path))
+    try:
+        with path.open(encoding=encoding) as file:
+            for number, line in enumerate(file):
+                yield (line if number else line.lstrip("\ufeff")).removesuffix("\n")
+    except (LookupError, UnicodeError):
+        read_text(path, encoding)  # to name the line
+        raise
 
 
 def split_lines(text: str) -> list[str]:

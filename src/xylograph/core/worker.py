@@ -8,7 +8,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,16 +17,28 @@ from xylograph.core.errors import UserError
 from xylograph.core.progress import show_logs
 
 _JOB, _MESSAGE = "job.json", "message"
-# Without these, glibc hands every large tensor back to the kernel and faults it in again a step later.
-ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+# The status of a process that has saved its work on SIGTERM.
+TERMINATED = 128 + signal.SIGTERM
 
 
 def keep_freed_memory() -> None:
-    """ALLOCATOR, for the process that is running."""
+    """Or glibc hands every large tensor back to the kernel, and faults it in again a step later."""
     if platform.libc_ver()[0] == "glibc":
         mmap_max, trim_threshold = -4, -1
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
+@contextmanager
+def on_sigterm(act: Callable[[], object]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda *_: act())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _exit_with_parent() -> None:
@@ -43,8 +56,14 @@ def serve(work: Callable[[str], None]) -> None:
     try:
         work((folder / _JOB).read_text(encoding="utf-8"))
     except (UserError, OSError) as error:
-        (folder / _MESSAGE).write_text(str(error), encoding="utf-8")
+        # Over the job's file, which has its room already, for the disk may be full.
+        with (folder / _JOB).open("r+", encoding="utf-8") as file:
+            file.write(str(error))
+            file.truncate()
+        (folder / _JOB).rename(folder / _MESSAGE)
         os._exit(2)
+    except SystemExit:
+        os._exit(TERMINATED)
     os._exit(0)
 
 
@@ -53,7 +72,12 @@ def run_workers(
 ) -> None:
     """Run one worker per job, all at once, and raise the message of one that fails."""
     with TemporaryDirectory(prefix="xylograph-") as scratch:
-        workers = {}
+        workers: dict[Path, subprocess.Popen[bytes]] = {}
+
+        def pass_on() -> None:
+            for worker in workers.values():
+                worker.terminate()
+
         try:
             for number, job in enumerate(jobs):
                 folder = Path(scratch, str(number))
@@ -65,10 +89,11 @@ def run_workers(
                     stdout=2,
                     env={**os.environ, **(environment or {})},
                 )
-            while None in (codes := [worker.poll() for worker in workers.values()]):
-                if stop_together and any(codes):
-                    break
-                time.sleep(0.02)
+            with on_sigterm(pass_on):
+                while None in (codes := [worker.poll() for worker in workers.values()]):
+                    if stop_together and any(codes):
+                        break
+                    time.sleep(0.02)
         finally:
             for worker in workers.values():
                 worker.kill()
@@ -76,7 +101,8 @@ def run_workers(
         for folder in workers:
             if (folder / _MESSAGE).exists():
                 raise UserError((folder / _MESSAGE).read_text(encoding="utf-8"))
+        if TERMINATED in codes or -signal.SIGTERM in codes:
+            raise SystemExit(TERMINATED)
         if failed := next(filter(None, codes), None):
-            raise ChildProcessError(
-                f"A worker process ended with status {failed}. The same command goes on from there"
-            )
+            end = "was killed, perhaps for lack of memory" if failed == -9 else f"ended with status {failed}"
+            raise ChildProcessError(f"A worker process {end}. The same command goes on from there.")

@@ -12,8 +12,6 @@ from xylograph.models.device import attention_kernel, best_device
 
 M = TypeVar("M", bound=torch.nn.Module)
 
-# Layers, width and heads.
-SIZES = {"tiny": (2, 128, 4), "small": (4, 256, 4), "base": (12, 768, 12)}
 _POSITION_DIMENSIONS = 32
 _HEAD_OFFSETS = (-1, 1, -2, 2)
 
@@ -23,26 +21,25 @@ def quiet_transformers() -> None:
     logging.disable_progress_bar()
 
 
-def new_bert(size: str, vocab_size: int, length: int, pad_id: int) -> BertForMaskedLM:
-    layers, width, heads = SIZES[size]
+def new_bert(layers: int, width: int, vocab_size: int, length: int, pad_id: int) -> BertForMaskedLM:
     config = BertConfig(
         vocab_size=vocab_size,
         num_hidden_layers=layers,
         hidden_size=width,
-        num_attention_heads=heads,
+        num_attention_heads=max(width // 64, 4),
         intermediate_size=4 * width,
         max_position_embeddings=length,
         pad_token_id=pad_id,
     )
     config._attn_implementation = attention_kernel(best_device())
-    return without_dropout(BertForMaskedLM(config))
+    return BertForMaskedLM(config)
 
 
-def without_dropout(model: M) -> M:
+def with_dropout(model: M, share: float) -> M:
     """Dropout is very slow on a CPU, and masking regularises as well. The saved config keeps its rates."""
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0
+            module.p = share
     return model
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import AddedToken, Tokenizer
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from xylograph.core.errors import UserError
 from xylograph.core.script import Script
 from xylograph.models.device import attention_kernel, best_device
-from xylograph.models.vocabulary import id_of, plain_copy
+from xylograph.models.entries import Knowledge, extended, rows_from
+from xylograph.models.vocabulary import id_of
 
 TABLE_WIDTH = 128
 TABLE_SCALE = 0.1
@@ -40,7 +41,7 @@ class EmbedderSpec:
 def _transformer(config: dict[str, Any]) -> nn.Module:
     from transformers import AutoConfig, AutoModel
 
-    from xylograph.models.bert import without_dropout
+    from xylograph.models.bert import with_dropout
 
     kernel = attention_kernel(best_device())
     model = AutoModel.from_config(
@@ -48,7 +49,7 @@ def _transformer(config: dict[str, Any]) -> nn.Module:
     )
     if hasattr(model, "pooler"):
         model.pooler = None
-    return without_dropout(model) if best_device().type == "cpu" else model
+    return with_dropout(model, 0) if best_device().type == "cpu" else model
 
 
 class Embedder(nn.Module):
@@ -131,32 +132,16 @@ def pretrained_start(name: str) -> Start:
     return Start(tokenizer.backend_tokenizer, spec_of(model, tokenizer), model.state_dict())
 
 
-def unknown_id(tokenizer: Tokenizer) -> int | None:
-    return next(
-        (id for token in ("[UNK]", "<unk>") if (id := tokenizer.token_to_id(token)) is not None), None
-    )
-
-
 def with_units(start: Start, units: Iterable[str], script: Script) -> Start:
-    """Gives each unit that would be [UNK] an entry. It begins as a variant form does, or else as [UNK]."""
+    """Gives each unit that would be [UNK] or bytes an entry."""
     assert start.weights and start.spec.config
-    tokenizer, unknown = plain_copy(start.tokenizer), unknown_id(start.tokenizer)
-    lacking = [
-        unit for unit in sorted(units) if unknown in tokenizer.encode(unit, add_special_tokens=False).ids
-    ]
+    knowledge = Knowledge(start.tokenizer, script)
+    lacking = [unit for unit in sorted(units) if knowledge.lacks(unit)]
     name = next((name for name in start.weights if re.search("(word|tok)_embeddings.weight$", name)), None)
-    if not lacking or not name or unknown is None:
+    if not lacking or not name:
         return start
-    variants = {script.folded(entry): id for entry, id in sorted(tokenizer.get_vocab().items())}
-    tokenizer.add_tokens(
-        [AddedToken(unit, single_word=script.syllabic, normalized=False) for unit in lacking]
-    )
-    known = start.weights[name]
-    table = known.new_zeros(max(tokenizer.get_vocab_size(), len(known)), known.shape[1])
-    table[: len(known)] = known
-    noise = torch.randn(len(lacking), known.shape[1], generator=torch.Generator().manual_seed(0))
-    sources = known[[variants.get(script.folded(unit), unknown) for unit in lacking]]
-    table[[id_of(tokenizer, unit) for unit in lacking]] = sources + 0.2 * known.std() * noise
+    tokenizer = extended(start.tokenizer, lacking, script)
+    table = rows_from(start.weights[name], knowledge.sources(tokenizer))
     spec = replace(start.spec, vocab_size=len(table), config={**start.spec.config, "vocab_size": len(table)})
     return Start(tokenizer, spec, {**start.weights, name: table})
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, processo
 from xylograph.core.errors import UserError
 from xylograph.core.profile import code_points
 from xylograph.core.script import Memo, Script
-from xylograph.core.textfile import write_json
+from xylograph.core.textfile import read_json, write_json
 
 SPECIALS = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
 BYTES = [f"<0x{value:02X}>" for value in range(256)]
@@ -23,13 +23,13 @@ SENTENCEPIECE_SIZE = 8000
 SENTENCEPIECE_SAMPLE = 1_000_000
 
 
-def count_units(texts: Iterable[str], script: Script) -> Counter[str]:
+def count_units(texts: Iterable[str], script: Script, as_written: bool = False) -> Counter[str]:
     pieces: Counter[str] = Counter()
     for text in texts:
         pieces.update(script.pieces(text))
     units: Counter[str] = Counter()
     for piece, count in pieces.items():
-        for unit in script.units(piece):
+        for unit in re.findall(script.unit_pattern, piece) if as_written else script.units(piece):
             units[unit] += count
     return units
 
@@ -142,17 +142,25 @@ def sentencepiece_tokenizer(texts: Iterable[str], units: int, script: Script, si
     return _finished(tokenizer)
 
 
-def save_tokenizer(tokenizer: Tokenizer, folder: Path, max_length: int | None = None) -> None:
+def save_tokenizer(
+    tokenizer: Tokenizer, folder: Path, max_length: int | None = None, specials: Mapping[str, str] = SPECIALS
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(tokenizer.to_str(pretty=True), encoding="utf-8")
     config = {
         # Any other class is rebuilt as BertTokenizer, which strips vowel signs as accents.
         "tokenizer_class": "PreTrainedTokenizerFast",
         "clean_up_tokenization_spaces": False,
-        **{f"{role}_token": token for role, token in SPECIALS.items()},
+        **{f"{role}_token": token for role, token in specials.items()},
         **({"model_max_length": max_length} if max_length else {}),
     }
     write_json(folder / "tokenizer_config.json", config)
+
+
+def special_ids(folder: Path) -> dict[str, int]:
+    """By role, of a tokenizer that `save_tokenizer` wrote."""
+    tokenizer, config = load_tokenizer(folder), read_json(folder / "tokenizer_config.json")
+    return {role: id_of(tokenizer, config[f"{role}_token"]) for role in SPECIALS if f"{role}_token" in config}
 
 
 def id_of(tokenizer: Tokenizer, token: str) -> int:

@@ -6,6 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from xylograph.report.tables import lead_table
+
+_LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "&%$#_{}"}
+    | {sign: f"${sign}$" for sign in "<>|"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+)
 _TEMPLATES = Environment(
     loader=PackageLoader("xylograph.report"),
     autoescape=select_autoescape(),
@@ -17,8 +24,10 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     percent=lambda fraction: f"{100 * fraction:.1f}",
     thousands=lambda number: f"{round(number):,}",
+    latex=lambda text: " ".join(text.split()).translate(_LATEX),
     markdown=lambda text: re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split())),
 )
+_TEMPLATES.globals["leads"] = lead_table
 
 
 def write_page(template: str, path: Path, **facts: Any) -> None:

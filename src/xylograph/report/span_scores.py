@@ -11,6 +11,7 @@ from xylograph.core.examples import Example, Span
 from xylograph.core.script import INVISIBLE, Script, members
 from xylograph.core.spans.cells import Cutter, Habits
 from xylograph.core.spans.tasks import CLAUSE_TASKS
+from xylograph.report.bootstrap import Tally
 
 # Nobody can know what stood in a longer run of lost characters.
 MOST_LOST = 5
@@ -75,6 +76,14 @@ class Scorer:
             tags[start] += end > start
             start = end
         return tags[:-1]
+
+    def tally(self, predicted: Sequence[Sequence[Span]]) -> Tally:
+        counts = []
+        for number, (answers, spans) in enumerate(zip(self.gold, predicted, strict=True)):
+            guesses = self.placed(number, spans)
+            right = sum(at in answers and answers[at].label == span.label for at, span in guesses.items())
+            counts.append((right, len(guesses) + len(answers)))
+        return Tally(*np.hsplit(np.array(counts), 2))
 
     def scores(self, predicted: Sequence[Sequence[Span]]) -> dict[str, Any]:
         right, guessed, gold = Counter[str](), Counter[str](), Counter[str]()

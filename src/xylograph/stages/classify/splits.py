@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from statistics import mode
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Example, read_examples, respell_labels
@@ -40,25 +43,40 @@ class Splits:
         return "test" if "test" in self.examples else "dev"
 
 
-def split_off_dev(examples: list[Example], script: Script) -> tuple[list[Example], list[Example]]:
-    """A tenth of each class, the same for every seed. Copies of a text stay on one side."""
-    copies = defaultdict(list)
-    for example in examples:
-        copies[script.key(example.text)].append(example)
+def split_off(examples: list[Example], share: float, script: Script) -> tuple[list[Example], list[Example]]:
+    """About that share of each class, the same for every seed. Copies and groups stay on one side."""
+    linked = DisjointSet(range(len(examples)))
+    firsts: dict[bytes | str, int] = {}
+    for number, example in enumerate(examples):
+        linked.merge(number, firsts.setdefault(script.key(example.text), number))
+        if example.piece:
+            linked.merge(number, firsts.setdefault(example.piece, number))
     by_class = defaultdict(list)
-    for group in copies.values():
-        by_class[group[0].label].append(group)
+    for numbers in sorted(map(sorted, linked.subsets())):
+        group = [examples[number] for number in numbers]
+        by_class[mode(example.label for example in group)].append(group)
     random = np.random.default_rng(0)
-    dev: set[Example] = set()
+    aside: set[Example] = set()
     for _, groups in sorted(by_class.items()):
-        count = min(max(round(DEV_SHARE * len(groups)), 1), len(groups) - 1)
-        dev.update(
-            example for number in random.permutation(len(groups))[:count] for example in groups[number]
-        )
-    # A class whose only rows are copies of another class's must still be learnt.
-    learnt = {example.label for example in examples if example not in dev}
-    dev = {example for example in dev if example.label in learnt}
-    return [each for each in examples if each not in dev], [each for each in examples if each in dev]
+        shuffled = [groups[number] for number in random.permutation(len(groups))]
+        room, taken = round(share * sum(map(len, groups))), []
+        for group in shuffled:
+            if len(group) <= room:
+                room -= len(group)
+                taken.append(group)
+        aside.update(chain.from_iterable((taken or [min(shuffled, key=len)])[: len(groups) - 1]))
+    # A class whose only rows lie in another class's groups must still be learnt.
+    learnt = {example.label for example in examples if example not in aside}
+    aside = {example for example in aside if example.label in learnt}
+    return [each for each in examples if each not in aside], [each for each in examples if each in aside]
+
+
+def _read_training(config: ClassifyConfig, script: Script) -> list[Example]:
+    examples: list[Example] = []
+    for source in config.train:
+        found = read_examples(source, config, script, group_column=config.group_column)
+        examples += respell_labels(found, sorted({example.label for example in examples}))
+    return examples
 
 
 def _listed(labels: list[str]) -> str:
@@ -88,19 +106,32 @@ def _oddities(examples: dict[str, list[Example]], script: Script) -> list[str]:
 
 
 def read_splits(config: ClassifyConfig, script: Script) -> Splits:
-    examples = {"train": read_examples(config.train, config, script)}
+    examples, name = {"train": _read_training(config, script)}, ", ".join(config.train)
     classes = sorted({example.label for example in examples["train"]})
     if len(classes) == 1:
         raise UserError(
-            f"{config.train}, line {examples['train'][0].line}: every row has the label {classes[0]!r}. "
+            f"{name}, line {examples['train'][0].line}: every row has the label {classes[0]!r}. "
             "Add examples of a second class."
         )
     if len(classes) > MAX_CLASSES:
         raise UserError(
-            f"{config.train} has {len(classes):,} different labels, and the limit is {MAX_CLASSES:,}. "
+            f"{name} has {len(classes):,} different labels, and the limit is {MAX_CLASSES:,}. "
             "Check which column is the label, and name it with --label-column."
         )
     notes = []
+
+    def set_aside(split: str, share: float) -> list[Example]:
+        examples["train"], aside = split_off(examples["train"], share, script)
+        if not aside:
+            raise UserError(
+                f"{name}: no class has two different groups. Add examples, or check --group-column."
+                if config.group_column
+                else f"{name}: no class has two different texts. Add examples, or check --label-column."
+            )
+        notes.append(f"No {split} set was given, so {len(aside)} training rows were set aside as one.")
+        return aside
+
+    test = set_aside("test", config.test_share) if config.test_share and not config.test else []
     if config.dev:
         examples["dev"] = respell_labels(read_examples(config.dev, config, script), classes)
         if not any(example.label in classes for example in examples["dev"]):
@@ -108,12 +139,7 @@ def read_splits(config: ClassifyConfig, script: Script) -> Splits:
                 f"{config.dev} has none of the training labels ({_listed(classes)}). Spell them alike."
             )
     else:
-        examples["train"], examples["dev"] = split_off_dev(examples["train"], script)
-        if not examples["dev"]:
-            raise UserError(
-                f"{config.train}: no class has two different texts. Add examples, or check --label-column."
-            )
-        notes.append(f"No dev set was given, so {len(examples['dev'])} training rows were set aside as one.")
-    if config.test:
-        examples["test"] = respell_labels(read_examples(config.test, config, script), classes)
+        examples["dev"] = set_aside("dev", DEV_SHARE)
+    if config.test or test:
+        examples["test"] = test or respell_labels(read_examples(str(config.test), config, script), classes)
     return Splits(examples, classes, notes + _oddities(examples, script))

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from xylograph.comparison.candidates import Candidate
-from xylograph.comparison.trials import Trial, Trials
+from xylograph.comparison.trials import Trial, Trials, write_predictions
 from xylograph.core.artifact import Artifact
 from xylograph.models.calibration import best_scale, calibrate, macro_f1
 from xylograph.models.classifier import Blend, Classifier, Majority
 from xylograph.models.linear import Linear
 from xylograph.models.loading import load_classifier
 from xylograph.models.starts import Starts
+from xylograph.report.bootstrap import Tally, class_tally
 from xylograph.report.scores import classification_scores
 from xylograph.stages.classify.candidates import BASELINES
 from xylograph.stages.classify.config import ClassifyConfig
@@ -20,10 +21,6 @@ from xylograph.stages.classify.splits import Splits
 
 BLEND_WEIGHTS = np.linspace(0, 1, 11).round(1).tolist()
 Fitted = tuple[Classifier, dict[str, Any]]
-
-
-def saved_scores(trial: Trial, name: str) -> np.ndarray:
-    return np.load(trial.folder / "scores.npz")[name]
 
 
 class ClassifierTrials(Trials):
@@ -61,7 +58,7 @@ class ClassifierTrials(Trials):
         )
         neural, linear = trials[self.config.all_seeds.index(seed)], self.done["linear"][0]
         members = load_classifier(neural.folder / "model"), load_classifier(linear.folder / "model")
-        scores = saved_scores(neural, "dev"), saved_scores(linear, "dev")
+        scores = np.load(neural.folder / "dev.npy"), np.load(linear.folder / "dev.npy")
 
         def merit(blend: Blend) -> tuple[float, float]:
             """Judged as models are ranked. The weight of least loss favours the large classes."""
@@ -100,7 +97,23 @@ class ClassifierTrials(Trials):
                 )
         metrics["dev"]["loss"] = best_scale(scores["dev"], self.dev_labels)[1]
         model.save(folder / "model")
-        np.savez(
-            folder / "scores.npz", dev=scores["dev"], scored=np.exp(model.calibration(scores[splits.scored]))
+        np.save(folder / "dev.npy", scores["dev"])
+        rows = np.exp(model.calibration(scores[splits.scored])).tolist()
+        write_predictions(
+            (
+                {
+                    "text": example.text,
+                    "label": splits.classes[row.index(max(row))],
+                    "probability": round(max(row), 6),
+                    "gold": example.label,
+                    "line": example.line,
+                }
+                for example, row in zip(splits.examples[splits.scored], rows, strict=True)
+            ),
+            folder,
         )
         return {**metrics, **facts}
+
+    def _tally(self, trial: Trial) -> Tally:
+        records = trial.predictions()
+        return class_tally([each["gold"] for each in records], [each["label"] for each in records])

@@ -8,12 +8,11 @@ from typing import Any
 from xylograph.comparison.trials import Trial
 from xylograph.core.examples import Example, Span
 from xylograph.core.spans.tasks import CLAUSE_TASKS
-from xylograph.core.textfile import read_json
 from xylograph.report.pages import write_page
 from xylograph.report.span_scores import Scorer
 from xylograph.stages.label.material import Material
 from xylograph.stages.label.splits import Splits
-from xylograph.stages.label.trials import PREDICTIONS
+from xylograph.stages.label.trials import predicted_spans
 
 MISTAKES = 40
 MATRIX_CLASSES = 40
@@ -68,8 +67,8 @@ def write_report(
     scorer = Scorer(examples, task, material.script)
     confusion: Counter[tuple[str, str]] = Counter()
     mistakes: list[dict[str, Any]] = []
-    for number, spans in enumerate(read_json(best.folder / PREDICTIONS)):
-        gold, guesses = scorer.gold[number], scorer.placed(number, [Span(*span) for span in spans])
+    for number, spans in enumerate(predicted_spans(best)):
+        gold, guesses = scorer.gold[number], scorer.placed(number, spans)
         for place in {*gold, *guesses}:
             right, guess = (side[place].label if place in side else NOTHING for side in (gold, guesses))
             confusion[right, guess] += 1

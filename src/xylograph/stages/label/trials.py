@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from xylograph.comparison.candidates import Candidate
-from xylograph.comparison.trials import Trial, Trials
+from xylograph.comparison.trials import Trial, Trials, write_predictions
 from xylograph.core.artifact import Artifact
 from xylograph.core.examples import Example, Span
 from xylograph.core.progress import log
-from xylograph.core.textfile import write_json
 from xylograph.models.labelling.blend import Blend, best_weights, mixed
 from xylograph.models.labelling.counting import Baseline, Hmm
 from xylograph.models.labelling.crfsuite import Crf
@@ -21,13 +20,17 @@ from xylograph.models.labelling.labeller import Labeller, Row, Scores
 from xylograph.models.loading import load_labeller
 from xylograph.models.presets import LABELLERS
 from xylograph.models.starts import Starts
+from xylograph.report.bootstrap import Tally
 from xylograph.report.span_scores import Scorer
 from xylograph.stages.label.material import Material
 from xylograph.stages.label.splits import Splits
 
-PREDICTIONS = "predictions.json"
 # The model, its scores of dev, what was chosen, and a way to have it learn dev too.
 Fitted = tuple[Labeller, Scores, dict[str, Any], Callable[[], Labeller]]
+
+
+def predicted_spans(trial: Trial) -> list[list[Span]]:
+    return [[Span(**span) for span in record["spans"]] for record in trial.predictions()]
 
 
 class LabellerTrials(Trials):
@@ -41,6 +44,7 @@ class LabellerTrials(Trials):
         """`unseen` marks the scored items that neither training nor pretraining has."""
         super().__init__(material.config, starts, artifact)
         self.splits, self.material, self.unseen = splits, material, unseen
+        self.scored = splits.examples.get("test") or material.dev_examples
 
     def _counting(self, candidate: Candidate) -> Fitted:
         material, clusters = self.material, self.starts.clusters(candidate.embedding)
@@ -94,6 +98,11 @@ class LabellerTrials(Trials):
     def _scored(self, examples: list[Example], spans: list[list[Span]]) -> dict[str, Any]:
         return Scorer(examples, self.material.tags.task, self.material.script).scores(spans)
 
+    def _tally(self, trial: Trial) -> Tally:
+        return Scorer(self.scored, self.material.tags.task, self.material.script).tally(
+            predicted_spans(trial)
+        )
+
     def _tests(self, model: Labeller) -> tuple[dict[str, Any], list[list[Span]]]:
         def labelled(examples: list[Example]) -> list[list[Span]]:
             return list(map(list, model.label([example.text for example in examples])))
@@ -130,5 +139,16 @@ class LabellerTrials(Trials):
         )
         # What is scored is what was saved.
         tests, test_spans = self._tests(load_labeller(folder / "model"))
-        write_json(folder / PREDICTIONS, test_spans or dev_spans)
+        write_predictions(
+            (
+                {
+                    "text": example.text,
+                    "spans": [span._asdict() for span in spans],
+                    "task": material.tags.task,
+                    "gold": [dict(zip(Span._fields[:3], span, strict=False)) for span in example.spans],
+                }
+                for example, spans in zip(self.scored, test_spans or dev_spans, strict=True)
+            ),
+            folder,
+        )
         return {"dev": dev, **tests, **facts, "chosen": {**facts.get("chosen", {}), **asdict(tuning)}}

@@ -7,8 +7,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from xylograph.core.recipe import Settings, Several
 
 DEFAULT_MINUTES = 10
-# The row length and the peak rate of each size.
-DEFAULTS = {"tiny": (64, 3e-3), "small": (64, 1.2e-3), "base": (128, 2e-4)}
+# Layers and width.
+SIZES = {"tiny": (2, 128), "small": (4, 256), "base": (12, 768)}
+# These change how the work is shared out, not its result, so a run resumes under other values.
+MECHANICS = {"ranks", "zero", "accumulate", "activation_checkpointing", "checkpoint_seconds"}
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 def _pairs(given: Any) -> Any:
@@ -20,63 +23,127 @@ def _pairs(given: Any) -> Any:
 
 
 class PretrainConfig(Settings):
-    alternatives = frozenset({"steps", "minutes"})
+    alternatives = frozenset({"steps", "minutes", "epochs"})
 
     language: str
-    """A shipped profile (bo, lzh) or the path of one."""
+    """A shipped profile (bo, lzh) or the path of one. Join several with +."""
     corpus: Several[str] = Field(min_length=1)
     """Corpus folders or plain text files."""
     out: str
     """The folder to write. The encoder is OUT/model."""
-    tokenizer: str | None = None
-    """A folder from `tokenize`. By default, one is built from the corpus."""
-    size: Literal["tiny", "small", "base"] = "small"
-    """2 layers of 128, 4 of 256, or 12 of 768."""
-    steps: int | None = Field(default=None, ge=1)
-    """Train for this many steps."""
-    minutes: float | None = Field(default=None, gt=0)
-    """Train for this long. Without steps or minutes, 10 minutes."""
     weights: Annotated[dict[str, Annotated[float, Field(ge=0, le=100)]], BeforeValidator(_pairs)] = Field(
         default={}
     )
-    """How often each source of the corpus is read, as SOURCE=2,OTHER=0.5. Others have 1."""
-    length: int | None = Field(default=None, ge=16, le=4096)
-    """Tokens in a row. By default 64, and 128 for base."""
-    batch: int = Field(default=64, ge=1)
-    """Rows in a step over all ranks, rounded up to divide among them."""
-    rate: float | None = Field(default=None, gt=0)
-    """The peak learning rate. By default, one that suits the size."""
-    topic: float = Field(default=3, ge=0)
-    """The weight of a second loss: predicting the tokens of the surrounding text. 0 turns it off."""
-    ranks: int = Field(default=1, ge=1, le=64)
-    """DeepSpeed processes on this machine."""
-    checkpoint_seconds: float = Field(default=120, gt=0)
-    """Seconds between checkpoints. The same command resumes from the last one."""
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    """The seed of weights, order and masks."""
+    """How often each corpus, or each source in one, is read, as NAME=2,OTHER=0.5. Others have 1."""
+    held_out: float = Field(default=0.02, gt=0, le=0.2)
+    """The share of the documents that the loss is measured on."""
     encoding: str | None = None
     """The encoding of text files, where the guess is wrong."""
 
+    tokenizer: str | None = None
+    """A folder from `tokenize`. By default, one is built from the corpus."""
+    size: Literal["tiny", "small", "base"] = "small"
+    """Of a new encoder: 2 layers of 128, 4 of 256, or 12 of 768."""
+    layers: int | None = Field(default=None, ge=1, le=48)
+    """In place of the size's number. With --encoder, how many of its lowest layers to keep."""
+    width: int | None = Field(default=None, ge=128, le=2048, multiple_of=64)
+    """In place of the size's width."""
+    start: Literal["local", "random"] = "local"
+    """Whether a new encoder's attention starts on neighbouring tokens."""
+    encoder: str | None = None
+    """A masked-language model to go on from: a folder from `pretrain`, or a Hub name."""
+    vocabulary: Literal["keep", "extend", "replace"] | None = None
+    """What becomes of that encoder's entries. By default, extend if it knows the script, else replace."""
+    shrink: bool = False
+    """Drop those of its entries that the corpus does not use."""
+
+    mask: Literal["token", "span", "word"] = "token"
+    """What is masked as one."""
+    words: str | None = None
+    """For --mask word: a segmenter that `label` trained, or a word list."""
+    mask_share: Several[Share] = Field(default=[], max_length=2)
+    """The share of tokens masked, or its first and last value. By default 0.3 0.15; with --encoder, 0.15."""
+    topic: float | None = Field(default=None, ge=0)
+    """The weight of a second loss, predicting the surrounding tokens. By default 3; with --encoder, 0."""
+    unpunctuated: float = Field(default=0, ge=0, le=1)
+    """The share of rows that lose their punctuation, which a third loss then asks for."""
+
+    steps: int | None = Field(default=None, ge=1)
+    """Train for this many steps."""
+    minutes: float | None = Field(default=None, gt=0)
+    """Train for this long. Without steps, minutes or epochs, 10 minutes."""
+    epochs: float | None = Field(default=None, gt=0)
+    """Train for this many passes over the corpus."""
+    length: int | None = Field(default=None, ge=16, le=4096)
+    """Tokens in a row. By default 64, and 128 from a width of 512."""
+    batch: int | None = Field(default=None, ge=1)
+    """Rows in a step, over all ranks. By default 64; with --encoder, 8."""
+    optimizer: Literal["muon", "adamw"] | None = None
+    """By default, muon for a new encoder of a width below 512 under ZeRO 0."""
+    rate: float | None = Field(default=None, gt=0)
+    """The peak learning rate. By default, one that suits the width."""
+    warmup: Share = 0.05
+    """The share of the run in which the rate rises."""
+    cooldown: float = Field(default=1, gt=0, le=1)
+    """The share of the run in which the rate falls, at most."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    """Dropout, which is slow on a CPU."""
+    precision: Literal["fp32", "bf16", "fp16"] | None = None
+    """Of the arithmetic. By default, the fastest that the hardware has."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """The seed of weights, order and masks."""
+
+    ranks: int = Field(default=1, ge=1, le=64)
+    """DeepSpeed processes to start on this machine."""
+    zero: int = Field(default=0, ge=0, le=3)
+    """The ZeRO stage. The ranks share out optimiser state from 1, gradients from 2, and weights at 3."""
+    accumulate: int | None = Field(default=None, ge=1)
+    """The parts in which each rank takes its rows of a step. By default, enough to keep memory low."""
+    activation_checkpointing: bool = False
+    """Recompute activations, for less memory and a third more time."""
+    checkpoint_seconds: float = Field(default=120, gt=0)
+    """Seconds between checkpoints. The same command resumes from the last one."""
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.steps and self.minutes:
-            raise ValueError("steps and minutes are both given. Keep one.")
-        self.batch += -self.batch % self.ranks
+        if len(given := [key for key in ("steps", "minutes", "epochs") if getattr(self, key)]) > 1:
+            raise ValueError(f"{given[0]} and {given[1]} are both given. Keep one.")
+        if not self.encoder and (self.vocabulary or self.shrink):
+            raise ValueError("vocabulary and shrink change a pretrained model. Name one with --encoder.")
+        if self.encoder and self.width:
+            raise ValueError("a pretrained model keeps its width. Leave out --width or --encoder.")
+        if self.tokenizer and self.vocabulary in ("keep", "extend"):
+            raise ValueError("a tokenizer replaces the vocabulary. Leave out --tokenizer or --vocabulary.")
+        if (self.mask == "word") != bool(self.words):
+            raise ValueError(
+                "--mask word and --words go together. Give both: --words is a segmenter or list."
+            )
+        if self.optimizer == "muon" and self.zero:
+            raise ValueError(
+                "muon needs whole matrices, which ZeRO cuts up. Give --zero 0 or another optimizer."
+            )
+        narrow = not self.encoder and self.shape[1] < 512
+        self.optimizer = self.optimizer or ("muon" if narrow and not self.zero else "adamw")
+        self.mask_share = self.mask_share or ([0.15] if self.encoder else [0.3, 0.15])
+        if self.topic is None:
+            self.topic = 0 if self.encoder else 3
         return self
 
     @property
-    def row_length(self) -> int:
-        return self.length or DEFAULTS[self.size][0]
+    def shape(self) -> tuple[int, int]:
+        """The layers and the width of a new encoder."""
+        layers, width = SIZES[self.size]
+        return self.layers or layers, self.width or width
 
     @property
-    def row_width(self) -> int:
-        """Tokens of text in a row, without [CLS] and [SEP]."""
-        return self.row_length - 2
+    def rows(self) -> int:
+        return self.batch or (8 if self.encoder else 64)
 
-    @property
-    def peak_rate(self) -> float:
-        return self.rate or DEFAULTS[self.size][1]
+    def row_length(self, width: int) -> int:
+        return self.length or (64 if width < 512 else 128)
 
-    def progress(self, step: float, seconds: float) -> float:
-        """How much of the run is done, from 0 to 1."""
-        return step / self.steps if self.steps else seconds / 60 / (self.minutes or DEFAULT_MINUTES)
+    def peak_rate(self, width: int) -> float:
+        return self.rate or 1.2e-3 * (256 / width) ** 1.5 * (0.5 if self.encoder else 1)
+
+    def masked_share(self, progress: float) -> float:
+        return self.mask_share[0] + (self.mask_share[-1] - self.mask_share[0]) * progress

@@ -1,56 +1,110 @@
-"""One rank's DeepSpeed engine, and its checkpoints."""
+"""What takes a step: DeepSpeed, or plain PyTorch where that is not installed."""
 
 import logging
-import os
-import shutil
-from pathlib import Path
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed, nn
 
-from xylograph.models.device import best_device
+from xylograph.stages.pretrain.objective import Objective
 
-
-def join_ranks(rendezvous: str, rank: int, ranks: int) -> None:
-    """The ranks meet through a file. DeepSpeed's own rendezvous would listen on every interface."""
-    os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(ranks), LOCAL_SIZE=str(ranks))
-    os.environ["DS_ACCELERATOR"] = best_device().type
-    if best_device().type == "cuda":
-        torch.cuda.set_device(rank)
-    else:
-        torch.set_num_threads(max(torch.get_num_threads() // ranks, 1))
-    backend = "nccl" if best_device().type == "cuda" else "gloo"
-    distributed.init_process_group(
-        backend, store=distributed.FileStore(rendezvous, ranks), rank=rank, world_size=ranks
-    )
+CLIPPING = 1.0
 
 
-def start_engine(module: torch.nn.Module, optimizer: torch.optim.Optimizer, rows_per_rank: int) -> Any:
-    import deepspeed
+class Engine:
+    """One process, with every tensor whole."""
 
-    logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
-    # Its shared-memory transport has to be compiled, and leaves files in /dev/shm.
-    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-    config = {
-        "train_micro_batch_size_per_gpu": rows_per_rank,
-        "gradient_clipping": 1.0,
-        "steps_per_print": 2**62,
-    }
-    return deepspeed.initialize(model=module, optimizer=optimizer, config=config)[0]
+    name = "one process without DeepSpeed"
+
+    def __init__(self, objective: Objective, optimizer: torch.optim.Optimizer) -> None:
+        self.objective, self.optimizer = objective, optimizer
+        self.forward: Any = objective
+        self.parameters = dict(objective.named_parameters())
+
+    def backward(self, loss: Tensor) -> None:
+        loss.backward()
+
+    def step(self) -> None:
+        nn.utils.clip_grad_norm_(self.parameters.values(), CLIPPING)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+    def _weight(self, parameter: nn.Parameter) -> Tensor:
+        return parameter
+
+    def _moment(self, parameter: nn.Parameter, key: str) -> Tensor | None:
+        return self.optimizer.state[parameter].get(key)
+
+    def _set_moment(self, parameter: nn.Parameter, key: str, value: Tensor) -> None:
+        self.optimizer.state[parameter][key].copy_(value)
+
+    def tensors(self, moments: bool) -> Iterator[tuple[str, Tensor]]:
+        """Whole, one at a time. Every rank must run through them."""
+        for name, parameter in self.parameters.items():
+            yield name, self._weight(parameter).detach()
+            for key in ("exp_avg", "exp_avg_sq") if moments else ():
+                if (moment := self._moment(parameter, key)) is not None:
+                    yield f"{name}:{key}", moment
+
+    def restore_moments(self, tensors: Mapping[str, Tensor], step: int) -> None:
+        """The optimiser has its moments only after a first step."""
+        for label, value in tensors.items():
+            name, _, key = label.partition(":")
+            if key:
+                self._set_moment(self.parameters[name], key, value.to(self.objective.model.device))
+        for state in self.optimizer.state.values():
+            if "step" in state:
+                state["step"].fill_(step)
 
 
-def save_checkpoint(engine: Any, folder: Path, step: int, state: dict[str, Any]) -> None:
-    """A checkpoint gets its name only once it is whole."""
-    engine.save_checkpoint(str(folder), "unfinished", {"run": state}, save_latest=False)
-    if distributed.get_rank() == 0:
-        earlier = list(folder.glob("step-*"))
-        (folder / "unfinished").rename(folder / f"step-{step:012d}")
-        for checkpoint in earlier:
-            shutil.rmtree(checkpoint)
-    distributed.barrier()
+class DeepSpeedEngine(Engine):
+    def __init__(self, objective: Objective, optimizer: torch.optim.Optimizer, zero: int) -> None:
+        import deepspeed
 
+        super().__init__(objective, optimizer)
+        self.zero, self.name, self._access = zero, f"DeepSpeed, ZeRO {zero}", deepspeed.utils
+        logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", "`torch.distributed", FutureWarning)  # meant for DeepSpeed
+        # Its shared-memory transport has to be compiled, and leaves files in /dev/shm.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        bucket = min(sum(parameter.numel() for parameter in self.parameters.values()), 50_000_000)
+        config = {
+            "train_micro_batch_size_per_gpu": 1,
+            "managed_gradient_accumulation": False,
+            "gradient_clipping": CLIPPING,
+            "steps_per_print": 2**62,
+            "zero_optimization": {"stage": zero, "reduce_bucket_size": bucket},
+        }
+        table = objective.model.get_input_embeddings().weight
+        self.forward = deepspeed.initialize(model=objective, optimizer=optimizer, config=config)[0]
+        if zero == 3 and objective.topic_weight:
+            deepspeed.zero.register_external_parameter(objective, table)
 
-def load_checkpoint(engine: Any, folder: Path) -> dict[str, Any] | None:
-    latest = max(folder.glob("step-*"), default=None)
-    return engine.load_checkpoint(str(folder), latest.name)[1]["run"] if latest else None
+    def backward(self, loss: Tensor) -> None:
+        self.forward.backward(loss)
+
+    def step(self) -> None:
+        self.forward.step()
+        if self.zero in (1, 2) and self.forward.global_steps == 1:
+            # DeepSpeed links moments to their parameters while only the first group has any.
+            self.forward.optimizer._relink_hp_params_optimizer_state()
+
+    def _weight(self, parameter: nn.Parameter) -> Tensor:
+        return self._access.safe_get_full_fp32_param(parameter) if self.zero == 3 else parameter
+
+    def _moment(self, parameter: nn.Parameter, key: str) -> Tensor | None:
+        if not self.zero:
+            return super()._moment(parameter, key)
+        return self._access.safe_get_full_optimizer_state(parameter, key)
+
+    def _set_moment(self, parameter: nn.Parameter, key: str, value: Tensor) -> None:
+        if not self.zero:
+            super()._set_moment(parameter, key, value)
+        elif self.zero < 3:
+            self._access.safe_set_full_optimizer_state(parameter, value, key)
+        else:  # the full setter fails where the ranks do not divide a tensor evenly
+            ranks = distributed.get_world_size()
+            shards = nn.functional.pad(value.flatten(), (0, -value.numel() % ranks)).chunk(ranks)
+            self._access.safe_set_local_optimizer_state(parameter, shards[distributed.get_rank()], key)

@@ -1,167 +1,208 @@
-"""The worker that trains one rank."""
+"""A rank's run from its last checkpoint to its end: progress, measurement, checkpoints and stops."""
 
 import json
 import math
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 import numpy as np
 import torch
-from torch import distributed
 
 from xylograph.core.errors import UserError
 from xylograph.core.progress import Ticker, clock, log
 from xylograph.core.textfile import write_json
-from xylograph.core.worker import serve
-from xylograph.models import bert
-from xylograph.models.optim import adamw, set_rate
-from xylograph.models.vocabulary import id_of, load_tokenizer
-from xylograph.stages.pretrain.config import PretrainConfig
-from xylograph.stages.pretrain.engine import join_ranks, load_checkpoint, save_checkpoint, start_engine
-from xylograph.stages.pretrain.objective import MARGIN, Masked, Masker, Objective
-from xylograph.stages.pretrain.stream import Stream
+from xylograph.core.worker import TERMINATED, keep_freed_memory, on_sigterm, serve
+from xylograph.models.bert import quiet_transformers
+from xylograph.models.device import best_device
+from xylograph.stages.pretrain import estimate
+from xylograph.stages.pretrain.checkpoints import Checkpoint, Checkpoints, write_model
+from xylograph.stages.pretrain.config import DEFAULT_MINUTES, PretrainConfig
+from xylograph.stages.pretrain.place import Place
+from xylograph.stages.pretrain.precision import FIRST_SCALE, TYPES
+from xylograph.stages.pretrain.ranks import join, plain_failures, summed
+from xylograph.stages.pretrain.trainer import Trainer
 
-# More masks teach more per row early on; the run ends at the share that is scored.
-FIRST_MASK_SHARE, LAST_MASK_SHARE = 0.30, 0.15
-DEV_TOKENS = 32_768
-EVALUATIONS = 10
+POINTS = 20
+# Tokens trained on between two measurements, for each held-out token. Measuring then costs about 4%.
+TRAINED_PER_MEASURED = 8
+DIVERGED = 50
 
 
 @dataclass
 class State:
     step: int = 0
     seconds: float = 0
-    evaluations: int = 0
+    points: int = 0
+    loss_scale: float = FIRST_SCALE
     recent_losses: list[float] = field(default_factory=list)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: {"train": [], "dev": []})
 
 
 class Run:
-    def __init__(self, config: PretrainConfig, draft: Path, work: Path) -> None:
-        self.config, self.draft, self.checkpoints = config, draft, work / "checkpoints"
-        self.rank = distributed.get_rank()
-        tokenizer = load_tokenizer(draft / "model")
-        self.masker = Masker(tokenizer)
-        self.stream = Stream(work, config.row_width, config.weights, config.seed)
-        torch.manual_seed(config.seed)
-        self.model = bert.new_bert(
-            config.size, tokenizer.get_vocab_size(), config.row_length, id_of(tokenizer, "[PAD]")
-        )
-        counts = torch.from_numpy(self.stream.counts).float()
-        bert.start_locally(self.model, counts)
-        self.objective = Objective(self.model, counts, self.masker.sep, config.topic)
-        self.optimizer = adamw([(self.objective.parameters(), config.peak_rate)])
-        self.engine = start_engine(self.objective, self.optimizer, config.batch // config.ranks)
-        self.state = State(**load_checkpoint(self.engine, self.checkpoints) or {})
-        self.dev = self.masker(
-            self.stream.dev_rows(DEV_TOKENS // config.row_length), LAST_MASK_SHARE, np.random.default_rng(0)
-        )
+    def __init__(self, config: PretrainConfig, place: Place, draft: Path, work: Path) -> None:
+        self.config, self.place, self.draft, self.first = config, place, draft, place.rank == 0
+        self.trainer = Trainer(config, place, draft / "model", work)
+        self.parameters = self.trainer.model.num_parameters()
+        self.step_tokens = config.rows * self.trainer.stream.width
+        by_epochs = math.ceil((config.epochs or 0) * self.trainer.stream.rows_per_epoch / config.rows)
+        self.steps, self.seconds = config.steps or by_epochs, 60 * (config.minutes or DEFAULT_MINUTES)
+        self.checkpoints = Checkpoints(work / "checkpoints", draft / "model")
+        checkpoint = self.checkpoints.load()
+        self.state = State(**checkpoint.state) if checkpoint else State()
+        if self.first:
+            self._announce()
+        self.trainer.start(checkpoint, self.state.loss_scale)
 
     @property
     def tokens(self) -> int:
         """Tokens of text, without the two that frame each row."""
-        return self.state.step * self.config.batch * self.stream.width
+        return self.state.step * self.step_tokens
 
     @property
     def progress(self) -> float:
-        return self.config.progress(self.state.step, self.state.seconds)
+        return self.state.step / self.steps if self.steps else self.state.seconds / self.seconds
 
-    def _train_step(self) -> float:
-        config, step, progress = self.config, self.state.step, self.progress
-        starts = self.stream.starts(step * config.batch, config.batch)
-        share = FIRST_MASK_SHARE + (LAST_MASK_SHARE - FIRST_MASK_SHARE) * progress
-        batch = self.masker(self.stream.rows(starts), share, np.random.default_rng([config.seed, step, 1]))
-        mine = slice(self.rank, None, config.ranks)
-        set_rate(self.optimizer, progress)
-        surroundings = torch.from_numpy(self.stream.rows(starts[mine], MARGIN))
-        loss, masked = self.engine(Masked(*(part[mine] for part in batch)), surroundings)
-        self.engine.backward(loss)
-        self.engine.step()
-        return masked.item()
+    def _announce(self) -> None:
+        config, trainer, ranks = self.config, self.trainer, self.place.ranks
+        model, length, recomputing = trainer.model, trainer.length, config.activation_checkpointing
+        speed = ranks * estimate.tokens_per_second(
+            model.config, length, TYPES[trainer.precision], recomputing
+        )
+        tokens = self.steps * self.step_tokens or speed * self.seconds
+        memory = estimate.rank_bytes(model, length, trainer.rows_at_once, recomputing, config.zero, ranks)
+        log.info(
+            "%.1fM parameters on %s in %s, with %s. Estimate: %s for %.1fM tokens, and %.1f GB for each rank",
+            *(self.parameters / 1e6, best_device().type, trainer.precision, config.optimizer),
+            *(clock((1 - min(self.progress, 1)) * tokens / speed), tokens / 1e6, memory / 1e9),
+        )
 
-    @torch.no_grad()
-    def _evaluate(self) -> None:
-        state, rows = self.state, max(4096 // self.config.row_length, 1)
-        batches = list(map(Masked._make, zip(*(part.split(rows) for part in self.dev), strict=True)))
-        mine = batches[self.rank :: self.config.ranks]
-        total = torch.zeros((), device=self.model.device)
-        total += sum(self.objective(batch)[1] * len(batch.inputs) for batch in mine)
-        distributed.all_reduce(total)
-        loss = self._finite(total.item() / len(self.dev.inputs))
-        state.curves["dev"].append((self.tokens, loss))
-        state.curves["train"].append((self.tokens, float(np.mean(state.recent_losses))))
-        state.recent_losses = []
-        state.evaluations = int(self.progress * EVALUATIONS)
-        self._say(f"held-out perplexity {math.exp(loss):.1f}")
+    def _diverged(self) -> UserError:
+        latest = self.checkpoints.latest
+        kept = f" To go on from the last good checkpoint, add --encoder {latest}" if latest else ""
+        return UserError(f"The loss diverged at step {self.state.step}. Lower --rate.{kept}")
 
-    def _finite(self, loss: float) -> float:
-        if not loss < 50:  # true of NaN too
-            raise UserError(f"The loss diverged at step {self.state.step}. Lower --rate.")
+    def _checked(self, loss: float) -> float:
+        if not loss < DIVERGED:  # true of NaN too
+            raise self._diverged()
         return loss
 
     def _say(self, news: str) -> None:
-        if self.rank == 0:
+        if self.first:
             seconds, done = self.state.seconds, min(self.progress, 1)
             speed, left = self.tokens / seconds, clock(seconds * (1 - done) / done)
             log.info(
                 "%3.0f%%  step %d  %.0f tokens/s  %s left  %s", 100 * done, self.state.step, speed, left, news
             )
 
-    def train(self) -> None:
-        state, telling, saving = self.state, Ticker(20), Ticker(self.config.checkpoint_seconds)
+    def _measure(self) -> float:
+        loss = self._checked(self.trainer.held_out_loss())
+        self.state.curves["dev"].append((self.tokens, loss))
+        return loss
+
+    def _add_point(self) -> None:
+        state = self.state
+        state.curves["train"].append((self.tokens, float(np.mean(state.recent_losses))))
+        state.recent_losses, state.points = [], int(self.progress * POINTS)
+        since = self.tokens - max((tokens for tokens, _ in state.curves["dev"]), default=0)
+        if self.progress >= 1 or since >= TRAINED_PER_MEASURED * self.trainer.held_out.inputs.numel():
+            self._say(f"held-out perplexity {math.exp(self._measure()):.1f}")
+
+    def _checkpoint(self) -> None:
+        """The loss of a step says nothing of the weights that it leaves, so they are tried first."""
+        self._checked(self.trainer.held_out_loss(self.place.ranks))
+        weights, rest = self.trainer.gathered(moments=True)
+        if self.first:
+            self.checkpoints.save(Checkpoint(weights, rest, asdict(self.state)), self.trainer.model.config)
+        summed(0)  # the others wait until it is whole
+
+    def train(self, terminated: Event) -> None:
+        state, trainer, first = self.state, self.trainer, self.first
         if state.step:
             self._say("resumed from a checkpoint")
+        elif self.config.encoder and (loss := self._measure()) and first:
+            log.info("held-out perplexity before training: %.1f", math.exp(loss))
+        telling, saving = Ticker(20), Ticker(self.config.checkpoint_seconds)
         while self.progress < 1:
             began = time.perf_counter()
-            loss = self._finite(self._train_step())
+            part = trainer.step(state.step, self.progress)
+            overflow = trainer.scale.overflowed if trainer.scale else 0
             # The first rank's clock decides for all, or they would stop at different steps.
-            news = torch.tensor([time.perf_counter() - began, saving.due()], device=self.model.device)
-            distributed.broadcast(news, 0)
-            state.step += 1
-            state.seconds += news[0].item()
-            state.recent_losses.append(loss)
-            if int(self.progress * EVALUATIONS) > state.evaluations and (
-                self.progress >= 1 or state.step >= 20
-            ):
-                self._evaluate()
-            elif telling.due():
+            loss, seconds, due, stop, overflows = summed(
+                part,
+                first * (time.perf_counter() - began),
+                first and saving.due(),
+                terminated.is_set(),
+                overflow,
+            )
+            state.step, state.seconds = state.step + 1, state.seconds + seconds
+            state.recent_losses.append(self._checked(loss))
+            if trainer.scale:
+                state.loss_scale = trainer.scale.update(bool(overflows), state.step)
+            if telling.due():
                 self._say(f"loss {np.mean(state.recent_losses[-20:]):.3f}")
-            if news[1]:
-                save_checkpoint(self.engine, self.checkpoints, state.step, asdict(state))
+            if int(self.progress * POINTS) > state.points:
+                self._add_point()
+            if due or stop:
+                self._checkpoint()
+            if stop:
+                self._say("stopped, and saved. The same command goes on from here.")
+                raise SystemExit(TERMINATED)
 
-    def save(self) -> None:
-        state, loss = self.state, self.state.curves["dev"][-1][1]
-        self.model.save_pretrained(self.draft / "model")
-        metrics = {
-            "dev": {"loss": loss, "perplexity": math.exp(loss)},
+    def _metrics(self) -> dict[str, Any]:
+        state, stream = self.state, self.trainer.stream
+        loss, unknown = state.curves["dev"][-1][1], self.trainer.specials.get("unk")
+        return {
+            "dev": {
+                "loss": loss,
+                "perplexity": math.exp(loss),
+                "loss_per_character": loss * stream.tokens_per_character,
+            },
             "tokens_per_second": self.tokens / state.seconds,
             "steps": state.step,
             "tokens": self.tokens,
-            "corpus_tokens": len(self.stream.train) + len(self.stream.dev),
+            "corpus_tokens": int(stream.counts.sum()) + stream.held_out_tokens,
+            "unknown_tokens": 0 if unknown is None else int(stream.counts[unknown]),
+            "vocab_size": len(stream.counts),
             "seconds": state.seconds,
-            "parameters": self.model.num_parameters(),
+            "parameters": self.parameters,
+            "engine": self.trainer.engine.name,
+            "precision": self.trainer.precision,
             "curves": state.curves,
         }
-        write_json(self.draft / "metrics.json", metrics)
+
+    def save(self) -> None:
+        weights, _ = self.trainer.gathered(moments=False)
+        if self.first:
+            try:
+                write_model(self.trainer.model.config, weights, self.draft / "model")
+                write_json(self.draft / "metrics.json", self._metrics())
+            except OSError as error:
+                raise self.checkpoints.no_room(error) from None
+        summed(0)
 
 
-def train_rank(job: str) -> None:
-    given = json.loads(job)
-    config = PretrainConfig.model_validate(given["config"])
-    if torch.cuda.is_available() and config.ranks > torch.cuda.device_count():
-        raise UserError(
-            f"--ranks {config.ranks}: this machine has {torch.cuda.device_count()} GPUs. Give no more."
-        )
-    bert.quiet_transformers()
+def train_rank(config: PretrainConfig, place: Place, draft: Path, work: Path) -> None:
+    """For a process that has joined the others."""
+    quiet_transformers()
     torch.set_flush_denormal(True)
-    join_ranks(given["rendezvous"], given["rank"], config.ranks)
-    run = Run(config, Path(given["draft"]), Path(given["work"]))
-    run.train()
-    if run.rank == 0:
+    terminated = Event()
+    with on_sigterm(terminated.set), plain_failures():
+        run = Run(config, place, draft, work)
+        run.train(terminated)
         run.save()
-    distributed.barrier()
+
+
+def _work(job: str) -> None:
+    given = json.loads(job)
+    keep_freed_memory()
+    join(place := Place(*given["place"]))
+    train_rank(
+        PretrainConfig.model_validate(given["config"]), place, Path(given["draft"]), Path(given["work"])
+    )
 
 
 if __name__ == "__main__":
-    serve(train_rank)
+    serve(_work)

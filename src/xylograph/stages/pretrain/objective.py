@@ -1,43 +1,24 @@
-"""What the encoder learns from a row: its masked tokens, and the topic of the text around it."""
+"""What the encoder learns from a row: its masked tokens, the topic around it, and where its marks stood."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import BertForMaskedLM
 
-from xylograph.models.device import training_precision
-from xylograph.models.vocabulary import id_of
+from xylograph.stages.pretrain.masking import Masked
 
 # Tokens on either side of a row that its topic is taken from, and the size of the phrases that predict it.
 MARGIN = 96
 PHRASE = 16
+MARKS_WEIGHT = 5
+_BERT_LAYOUT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
 
 
-class Masked(NamedTuple):
-    inputs: Tensor
-    chosen: Tensor
-    targets: Tensor
-
-
-class Masker:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self.cls, self.sep, self.mask = (id_of(tokenizer, token) for token in ("[CLS]", "[SEP]", "[MASK]"))
-        self.vocab_size = tokenizer.get_vocab_size()
-
-    def __call__(self, rows: np.ndarray, share: float, random: np.random.Generator) -> Masked:
-        """As in BERT, a tenth of the chosen tokens is swapped and a tenth left. Each row has equally many."""
-        count = max(round(share * rows.shape[1]), 1)
-        chosen = np.sort(random.random(rows.shape).argsort(1)[:, :count], 1)
-        targets = np.take_along_axis(rows, chosen, 1)
-        fate = random.random(chosen.shape)
-        others = np.where(fate < 0.9, random.integers(self.vocab_size, size=chosen.shape), targets)
-        inputs = np.pad(rows, ((0, 0), (1, 1)), constant_values=((0, 0), (self.cls, self.sep)))
-        np.put_along_axis(inputs, chosen + 1, np.where(fate < 0.8, self.mask, others), 1)
-        return Masked(*map(torch.from_numpy, (inputs, chosen + 1, targets)))
+class Batch(NamedTuple):
+    masked: Masked
+    surroundings: Tensor | None = None
+    marks: Tensor | None = None
 
 
 class Objective(nn.Module):
@@ -46,13 +27,20 @@ class Objective(nn.Module):
     rarity: Tensor
     prior: Tensor
 
-    def __init__(self, model: BertForMaskedLM, counts: Tensor, separator: int, topic_weight: float) -> None:
+    def __init__(
+        self,
+        model: Any,
+        counts: Tensor,
+        separator: int,
+        precision: torch.dtype = torch.float32,
+        topic_weight: float = 0,
+        mark_classes: int = 0,
+    ) -> None:
         super().__init__()
-        self.model = model
-        self.separator = separator
-        self.topic_weight = topic_weight
+        self.model, self.separator, self.precision = model, separator, precision
+        self.topic_weight, width = topic_weight, model.config.hidden_size
         if topic_weight:
-            self.to_topic = nn.Linear(model.config.hidden_size, model.config.hidden_size, bias=False)
+            self.to_topic = nn.Linear(width, model.get_input_embeddings().embedding_dim, bias=False)
             nn.init.zeros_(self.to_topic.weight)
             # Frequent tokens say little about a topic, so they count less, as in word2vec.
             shares = (counts + 0.5) / counts.sum()
@@ -60,6 +48,22 @@ class Objective(nn.Module):
             rarity[separator] = 1e-9
             self.register_buffer("rarity", rarity, persistent=False)
             self.register_buffer("prior", (shares * rarity).log(), persistent=False)
+        if mark_classes:
+            self.to_mark = nn.Linear(width, mark_classes)
+            nn.init.zeros_(self.to_mark.weight)
+            nn.init.zeros_(self.to_mark.bias)
+        # After the last attention, tokens no longer meet. Only the chosen ones go on to the costly rest.
+        body = model.base_model
+        last = body.encoder.layer[-1].attention if model.config.model_type in _BERT_LAYOUT else body
+        last.register_forward_hook(self._keep_chosen)
+
+    def _keep_chosen(self, module: nn.Module, inputs: Any, output: Any) -> Any:
+        self._vectors = output[0]
+        chosen = output[0].take_along_dim(self._chosen[..., None], 1)
+        if isinstance(output, tuple):
+            return chosen, *output[1:]
+        output.last_hidden_state = chosen
+        return output
 
     def _topic_loss(self, hidden: Tensor, surroundings: Tensor) -> Tensor:
         """Each phrase's mean vector predicts the tokens near it in its own document."""
@@ -70,21 +74,25 @@ class Objective(nn.Module):
         centres = MARGIN + ((torch.arange(count, device=hidden.device) + 0.5) * width / count).long()
         documents = (surroundings == self.separator).cumsum(1)
         weights = (documents[:, None] == documents[:, centres, None]) * self.rarity[surroundings][:, None]
-        logits = self.to_topic(phrases) @ self.model.bert.embeddings.word_embeddings.weight.T
+        logits = self.to_topic(phrases) @ self.model.get_input_embeddings().weight.T
         likelihoods = (
             (logits.float() + self.prior).log_softmax(2).gather(2, surroundings[:, None].expand_as(weights))
         )
         return -((likelihoods * weights).sum(2) / (weights.sum(2) + 1e-3)).mean()
 
-    def forward(self, batch: Masked, surroundings: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The loss to train on, and the masked-token loss within it."""
-        inputs, chosen, targets = (part.to(self.model.device) for part in batch)
-        with training_precision(self.model.device):
-            hidden = self.model.bert(inputs).last_hidden_state
-            # The vocabulary head is as costly as a layer, so it runs only on the chosen tokens.
-            logits = self.model.cls(hidden.take_along_dim(chosen[..., None], 1))
-            masked = functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten())
-            if surroundings is None or not self.topic_weight:
-                return masked, masked.detach()
-            topic = self._topic_loss(hidden, surroundings.to(hidden.device))
-        return masked + self.topic_weight * topic, masked.detach()
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The loss to train on, and the masked-token loss within it. Both are means over the rows."""
+        device = self.model.device
+        inputs, self._chosen, targets = (part.to(device) for part in batch.masked)
+        with torch.autocast(device.type, self.precision, enabled=self.precision != torch.float32):
+            logits = self.model(inputs).logits
+            loss = masked = functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten())
+            if batch.surroundings is not None:
+                loss = loss + self.topic_weight * self._topic_loss(
+                    self._vectors, batch.surroundings.to(device)
+                )
+            if batch.marks is not None:
+                guesses = self.to_mark(self._vectors[:, 1:-1]).float().mT
+                each = functional.cross_entropy(guesses, batch.marks.to(device), reduction="none")
+                loss = loss + MARKS_WEIGHT * each.mean()
+        return loss, masked.detach()

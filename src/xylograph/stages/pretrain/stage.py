@@ -1,89 +1,54 @@
 """Turn the corpus into ids, run the ranks, and keep the encoder."""
 
-import json
-import shutil
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from tokenizers import Tokenizer
-
-from xylograph.core.artifact import Artifact, claim, digest, require_finished
+from xylograph.core.artifact import claim, digest, encoder_digest
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
-from xylograph.core.profile import load_profile
-from xylograph.core.progress import log
-from xylograph.core.script import Script
+from xylograph.core.profile import Profile
+from xylograph.core.script import load_scripts
 from xylograph.core.textfile import read_json
-from xylograph.core.worker import ALLOCATOR, run_workers
-from xylograph.models import vocabulary
 from xylograph.report.charts import line_chart
 from xylograph.report.pages import write_page
-from xylograph.stages.pretrain.config import PretrainConfig
-from xylograph.stages.pretrain.stream import Stream, has_stream, write_stream
-
-ENVIRONMENT = {**ALLOCATOR, "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
-
-
-def _given_tokenizer(folder: Path, script: Script) -> Tokenizer:
-    require_finished(folder)
-    tokenizer = vocabulary.load_tokenizer(folder)
-    if lacking := [token for token in vocabulary.SPECIALS.values() if tokenizer.token_to_id(token) is None]:
-        raise UserError(f"{folder} has no {lacking[0]} token. Make a tokenizer with `xylograph tokenize`.")
-    if not any(script.units(entry) and script.is_word(entry) for entry in tokenizer.get_vocab()):
-        raise UserError(f"{folder} has no {script.profile.name} entries. Check --tokenizer and --language.")
-    return tokenizer
+from xylograph.stages.pretrain.config import MECHANICS, PretrainConfig
+from xylograph.stages.pretrain.launch import Train, launch
+from xylograph.stages.pretrain.start import PREPARED, given_tokenizer, prepare
+from xylograph.stages.pretrain.words import words_digest
 
 
-def _prepare(
-    config: PretrainConfig, corpus: Corpus, script: Script, tokenizer: Tokenizer | None, artifact: Artifact
-) -> None:
-    log.info("tokenizing %s", corpus.name)
-    tokenizer = tokenizer or vocabulary.unit_tokenizer(vocabulary.count_units(corpus.texts(), script), script)
-    try:
-        vocabulary.save_tokenizer(tokenizer, artifact.draft / "model", config.row_length)
-        write_stream(corpus, vocabulary.TextEncoder(tokenizer, script), artifact.scratch, config.row_length)
-        Stream(artifact.scratch, config.row_width, config.weights, config.seed)  # checks the weights
-    except UserError:
-        shutil.rmtree(artifact.draft)
-        shutil.rmtree(artifact.scratch)
-        raise
+def _write_report(folder: Path, profile: Profile) -> None:
+    metrics = read_json(folder / "metrics.json")
+    curves = {"training": metrics["curves"]["train"], "held out": metrics["curves"]["dev"]}
+    chart = line_chart(curves, "tokens seen", "masked-token loss")
+    write_page("pretrain.html", folder / "report.html", profile=profile, metrics=metrics, chart=chart)
 
 
-def _train(config: PretrainConfig, artifact: Artifact) -> None:
-    with TemporaryDirectory(prefix="xylograph-") as meeting:
-        job = {
-            "config": config.model_dump(),
-            "draft": str(artifact.draft),
-            "work": str(artifact.scratch),
-            "rendezvous": f"{meeting}/ranks",
-        }
-        jobs = [json.dumps({**job, "rank": rank}) for rank in range(config.ranks)]
-        run_workers("xylograph.stages.pretrain.loop", jobs, ENVIRONMENT)
+def _lead(config: PretrainConfig, train: Train) -> dict[str, Any]:
+    script = load_scripts(config.language)
+    inputs = {"corpus": Corpus(config.corpus).digest(), "profile": script.profile.digest()}
+    tokenizer = None
+    if config.tokenizer:
+        tokenizer = given_tokenizer(Path(config.tokenizer), script)
+        inputs["tokenizer"] = digest([Path(config.tokenizer, "tokenizer.json")])
+    if config.encoder:
+        inputs["encoder"] = encoder_digest(config.encoder)
+    if config.words:
+        inputs["words"] = words_digest(config.words)
+    with claim(config.out, "pretraining run") as artifact:
+        if not artifact.is_current(config.model_dump(exclude=MECHANICS), inputs):
+            if not (artifact.scratch / PREPARED).exists():
+                try:
+                    prepare(config, script, tokenizer, artifact.draft, artifact.scratch)
+                except (UserError, OSError):
+                    artifact.discard()
+                    raise
+            train(artifact.draft, artifact.scratch)
+            _write_report(artifact.draft, script.profile)
+            artifact.finish()
+        return read_json(artifact.folder / "metrics.json")
 
 
 def run(config: PretrainConfig) -> dict[str, Any]:
-    script = Script(load_profile(config.language))
-    corpus = Corpus(config.corpus, script, config.encoding)
-    inputs = {"corpus": corpus.digest(), "profile": script.profile.digest()}
-    tokenizer = None
-    if config.tokenizer:
-        tokenizer = _given_tokenizer(Path(config.tokenizer), script)
-        inputs["tokenizer"] = digest([Path(config.tokenizer, "tokenizer.json")])
-    with claim(config.out, "pretraining run") as artifact:
-        if not artifact.is_current(config.model_dump(exclude={"checkpoint_seconds", "ranks"}), inputs):
-            if not has_stream(artifact.scratch):
-                _prepare(config, corpus, script, tokenizer, artifact)
-            _train(config, artifact)
-            metrics = read_json(artifact.draft / "metrics.json")
-            curves = {"training": metrics["curves"]["train"], "held out": metrics["curves"]["dev"]}
-            chart = line_chart(curves, "tokens seen", "masked-token loss")
-            write_page(
-                "pretrain.html",
-                artifact.draft / "report.html",
-                profile=script.profile,
-                metrics=metrics,
-                chart=chart,
-            )
-            artifact.finish()
-        return read_json(artifact.folder / "metrics.json")
+    return launch(config, partial(_lead, config))

@@ -1,112 +1,164 @@
 """The corpus as token ids on disk, and rows cut from it with no padding."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError, suggest
+from xylograph.core.progress import Ticker, log
 from xylograph.core.textfile import read_json, write_json
-from xylograph.models.vocabulary import TextEncoder, id_of
+from xylograph.models.vocabulary import TextEncoder
+from xylograph.stages.pretrain.words import Words, joined_tokens
 
 MIN_TOKENS = 1000
-HELD_OUT_ONE_IN = 50
+# Set in the id of a token that is masked together with the one before it.
+JOINED = 1 << 30
+_ENOUGH_HELD_OUT = 16_384
 _INDEX = "stream.json"
+
+
+class _Text(NamedTuple):
+    corpus: str
+    source: str
+    text: str
 
 
 @dataclass
 class _Index:
-    stretches: list[tuple[str, int, int]]
-    """The source, start and end of each stretch of the training file."""
-    counts: list[int]
+    stretches: list[tuple[str, str, int]] = field(default_factory=list)
+    """The corpus, the source and the end of each stretch of the training file."""
+    counts: list[int] = field(default_factory=list)
+    held_out_characters: int = 0
 
 
-def write_stream(corpus: Corpus, encode: TextEncoder, folder: Path, length: int) -> None:
-    """Documents follow each other with [SEP] between them. Whole documents are held out."""
-    separator = np.int32(id_of(encode.tokenizer, "[SEP]"))
-    counts = np.zeros(encode.tokenizer.get_vocab_size(), np.int64)
-    stretches: list[tuple[str, int, int]] = []
-    trained = held = 0
-    with (folder / "train.bin").open("w+b") as train, (folder / "dev.bin").open("wb") as dev:
+def _split(corpora: Sequence[Corpus], share: float, least: int) -> Iterator[tuple[_Text, bool]]:
+    """Each document, and whether it is held out. Only the text decides, so all tokenizers agree."""
+    last: deque[_Text] = deque()
+    trained = held = waiting = 0
+    for corpus in corpora:
         for document in corpus:
-            ids = np.append(encode(document.text), separator)
-            if xxh3_64_intdigest(ids.tobytes()) % HELD_OUT_ONE_IN == 0 and held + len(ids) < trained / 20:
-                dev.write(ids.tobytes())
-                held += len(ids)
+            each, size = _Text(corpus.name, document.source, document.text), len(document.text)
+            if xxh3_64_intdigest(each.text.encode()) < share * 2**64 and held + size < 2.5 * share * trained:
+                held += size
+                yield each, True
                 continue
-            start = stretches.pop()[1] if stretches and stretches[-1][0] == document.source else trained
+            trained, waiting = trained + size, waiting + size
+            last.append(each)
+            while waiting - len(last[0].text) > max(_ENOUGH_HELD_OUT, least):
+                waiting -= len(last[0].text)
+                yield last.popleft(), False
+    # A few long documents leave nothing to hold out but the end of the corpus.
+    lacking = min(max(min(round(share * trained / 2), _ENOUGH_HELD_OUT), least), trained // 4) - held
+    while lacking > 0:
+        each = last.pop()
+        if len(each.text) > 2 * lacking:
+            last.append(each._replace(text=each.text[:-lacking]))
+            each = each._replace(text=each.text[-lacking:])
+        lacking -= len(each.text)
+        yield each, True
+    yield from ((each, False) for each in last)
+
+
+def write_stream(
+    corpora: Sequence[Corpus],
+    encode: TextEncoder,
+    folder: Path,
+    *,
+    separator: int,
+    length: int,
+    held_out: float,
+    words: Words | None = None,
+) -> np.ndarray:
+    """Documents follow each other with the separator between them. Returns how often each id occurs."""
+    index, counts = _Index(), np.zeros(encode.tokenizer.get_vocab_size(), np.int64)
+    trained, held, telling = 0, 0, Ticker(20)
+    with (folder / "train.bin").open("wb") as train, (folder / "dev.bin").open("wb") as dev:
+        for (corpus, source, text), is_held_out in _split(corpora, held_out, 2048):
+            if is_held_out or words:
+                # Held-out text is always masked by whole units, so that its loss compares between runs.
+                found = words(text) if words and not is_held_out else ()
+                ids, joined = joined_tokens(text, encode.tokenizer, encode.script, found)
+                ids[joined] |= JOINED
+            else:
+                ids = encode(text)
+            ids = np.append(ids, np.int32(separator))
+            (dev if is_held_out else train).write(ids.tobytes())
+            if is_held_out:
+                held += len(ids)
+                index.held_out_characters += len(text) + 1
+                continue
             trained += len(ids)
-            stretches.append((document.source, start, trained))
-            train.write(ids.tobytes())
-            np.add.at(counts, ids, 1)
-        if trained + held < (least := max(MIN_TOKENS, 8 * length)):
-            raise UserError(
-                f"{corpus.name}: {trained + held} tokens are too few to pretrain on. Give at least {least:,}."
-            )
-        # A few long documents leave nothing to hold out but the end of the last.
-        if (lacking := max(min(trained // 100, 8192), 2 * length) - held) > 0:
-            trained -= lacking
-            train.seek(trained * separator.itemsize)
-            dev.write(train.read())
-            train.truncate(trained * separator.itemsize)
-            stretches = [
-                (source, start, min(end, trained)) for source, start, end in stretches if start < trained
-            ]
-    write_json(folder / _INDEX, asdict(_Index(stretches, counts.tolist())))
-
-
-def has_stream(folder: Path) -> bool:
-    return (folder / _INDEX).exists()
+            np.add.at(counts, ids & ~JOINED, 1)
+            if index.stretches and index.stretches[-1][:2] == (corpus, source):
+                index.stretches.pop()
+            index.stretches.append((corpus, source, trained))
+            if telling.due():
+                log.info("%s tokens so far", f"{trained:,}")
+    if trained + held < (least := max(MIN_TOKENS, 8 * length)):
+        name = ", ".join(corpus.name for corpus in corpora)
+        raise UserError(
+            f"{name}: {trained + held} tokens are too few to pretrain on. Give at least {least:,}."
+        )
+    index.counts = counts.tolist()
+    write_json(folder / _INDEX, asdict(index))
+    return counts
 
 
 class Stream:
     def __init__(self, folder: Path, width: int, weights: Mapping[str, float], seed: int) -> None:
         """`width` is the number of tokens that a row takes from the text."""
         index = _Index(**read_json(folder / _INDEX))
+        self.folder, self.width, self.seed = folder, width, seed
         self.counts = np.array(index.counts)
-        self.train = np.memmap(folder / "train.bin", np.int32, "r")
-        self.dev = np.memmap(folder / "dev.bin", np.int32, "r")
-        self.width = width
-        self.seed = seed
-        sources = {source for source, _, _ in index.stretches}
-        for source in weights.keys() - sources:
-            advice = suggest(source, sources) if any(sources) else "Plain text files have none."
-            raise UserError(f"weights: the corpus has no source {source!r}. {advice}")
-        self.stretches = [
-            (start, end, round(weights.get(source, 1) * (end - start) / width))
-            for source, start, end in index.stretches
-        ]
-        self.rows_per_epoch = sum(rows for _, _, rows in self.stretches)
+        self.held_out_tokens = len(self._mapped("dev"))
+        self.tokens_per_character = self.held_out_tokens / index.held_out_characters
+        names = {name for *both, _ in index.stretches for name in both if name}
+        for name in weights.keys() - names:
+            raise UserError(f"weights: there is no corpus or source {name!r}. {suggest(name, names)}")
+        self.bounds = np.array([0, *(end for *_, end in index.stretches)])
+        shares = [math.prod(weights.get(name, 1) for name in {*both}) for *both, _ in index.stretches]
+        self._first_rows = np.append(0, (np.cumsum(np.diff(self.bounds) * shares) / width).round())
+        self.rows_per_epoch = int(self._first_rows[-1])
         if not self.rows_per_epoch:
             raise UserError("weights: nothing is left to train on. Raise one of them.")
-        self._epoch: tuple[int, np.ndarray] | None = None
+        # Striding by the golden ratio visits every row once, far from the last few, and needs no table.
+        strides = count(round(0.618034 * self.rows_per_epoch))
+        self._stride = next(each for each in strides if math.gcd(each, self.rows_per_epoch) == 1)
 
-    def _order(self, epoch: int) -> np.ndarray:
-        """Rows spread evenly over each stretch, at an offset of this epoch's own, shuffled."""
-        if not self._epoch or self._epoch[0] != epoch:
-            random = np.random.default_rng([self.seed, epoch])
-            parts = [
-                start + (np.arange(rows) + random.random()) * (end - start) // rows
-                for start, end, rows in self.stretches
-                if rows
-            ]
-            starts = np.minimum(np.concatenate(parts).astype(np.int64), len(self.train) - self.width)
-            self._epoch = epoch, random.permutation(starts)
-        return self._epoch[1]
+    def _mapped(self, part: str) -> np.ndarray:
+        """Mapped for each read, so that the pages once read do not stay with the process."""
+        return np.memmap(self.folder / f"{part}.bin", np.int32, "r")
 
-    def starts(self, first: int, count: int) -> np.ndarray:
+    def _start(self, row: int) -> int:
+        epoch, place = divmod(row, self.rows_per_epoch)
+        random = np.random.default_rng([self.seed, epoch])
+        number = (int(random.integers(self.rows_per_epoch)) + place * self._stride) % self.rows_per_epoch
+        stretch = int(np.searchsorted(self._first_rows, number, "right"))
+        (first, after), (start, end) = (
+            each[stretch - 1 : stretch + 1] for each in (self._first_rows, self.bounds)
+        )
+        # Each epoch cuts its rows at another offset.
+        return int(start + (number - first + random.random()) * (end - start) / (after - first))
+
+    def starts(self, rows: Sequence[int]) -> np.ndarray:
         """Where these rows of the run begin. They depend on nothing else, so a resumed run skips none."""
-        places = (divmod(row, self.rows_per_epoch) for row in range(first, first + count))
-        return np.array([self._order(epoch)[place] for epoch, place in places])
+        return np.minimum([self._start(int(row)) for row in rows], self.bounds[-1] - self.width)
 
-    def rows(self, starts: np.ndarray, margin: int = 0) -> np.ndarray:
-        """The rows, with `margin` more tokens on either side."""
-        places = starts[:, None] + np.arange(-margin, self.width + margin)
-        return self.train[places % len(self.train)].astype(np.int64)
+    def read(self, starts: np.ndarray, before: int = 0, after: int = 0) -> np.ndarray:
+        """The rows that begin there, with more tokens on either side."""
+        places = starts[:, None] + np.arange(-before, self.width + after)
+        return np.array(self._mapped("train")[places % self.bounds[-1]], np.int64)
 
-    def dev_rows(self, most: int) -> np.ndarray:
-        rows = self.dev[: len(self.dev) // self.width * self.width].reshape(-1, self.width)
-        return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].astype(np.int64)
+    def held_out_rows(self, most: int) -> np.ndarray:
+        rows = max(self.held_out_tokens // self.width, 1)
+        starts = np.linspace(0, rows - 1, min(most, rows)).astype(int) * self.width
+        places = (starts[:, None] + np.arange(self.width)) % self.held_out_tokens
+        return np.array(self._mapped("dev")[places], np.int64)

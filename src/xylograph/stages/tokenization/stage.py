@@ -8,8 +8,7 @@ from tokenizers import Tokenizer
 from xylograph.core.artifact import claim
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
-from xylograph.core.profile import load_profile
-from xylograph.core.script import Script
+from xylograph.core.script import Script, load_scripts
 from xylograph.core.textfile import read_json, write_json
 from xylograph.models import vocabulary
 from xylograph.stages.tokenization.config import TokenizeConfig
@@ -28,7 +27,7 @@ def _fit(tokenizer: Tokenizer, corpus: Corpus, script: Script) -> tuple[int, int
 
 
 def run(config: TokenizeConfig) -> dict[str, Any]:
-    script = Script(load_profile(config.language))
+    script = load_scripts(config.language)
     corpus = Corpus(config.corpus, script, config.encoding)
     with claim(config.out, "tokenizer") as artifact:
         inputs = {"corpus": corpus.digest(), "profile": script.profile.digest()}

@@ -1,0 +1,111 @@
+"""The stock recipe: Transformers' Trainer, collator and BERT, on the rows that `pretrain` would read."""
+
+import time
+from pathlib import Path
+
+import torch
+import transformers as hf
+
+from xylograph.core.script import load_scripts
+from xylograph.models.device import best_device, has_bf16
+from xylograph.models.vocabulary import special_ids
+from xylograph.stages.pretrain.config import PretrainConfig
+from xylograph.stages.pretrain.masking import Masker
+from xylograph.stages.pretrain.start import prepare
+from xylograph.stages.pretrain.stream import Stream
+from xylograph.stages.pretrain.trainer import held_out_batch
+
+
+class Rows(torch.utils.data.IterableDataset):
+    """Packed, as the example script packs them. A second Trainer goes on where the first stopped."""
+
+    def __init__(self, stream, tokenizer):
+        self.stream, self.tokenizer, self.taken = stream, tokenizer, 0
+
+    def __iter__(self):
+        while True:
+            self.taken += 1
+            [row] = self.stream.read(self.stream.starts([self.taken])).tolist()
+            yield {"input_ids": [self.tokenizer.cls_token_id, *row, self.tokenizer.sep_token_id]}
+
+
+class Text:
+    """The tokenizer, rows and held-out masks of a `pretrain` run with these settings."""
+
+    def __init__(self, folder, **settings):
+        self.folder = Path(folder)
+        self.config = config = PretrainConfig(**settings, out="")
+        prepare(config, load_scripts(config.language), None, self.folder, self.folder)
+        self.tokenizer = hf.AutoTokenizer.from_pretrained(self.folder / "model")
+        self.stream = Stream(self.folder, config.length - 2, config.weights, config.seed)
+        self.held_out = held_out_batch(
+            self.stream, Masker(special_ids(self.folder / "model"), len(self.tokenizer))
+        )
+
+
+class Stock(hf.TrainerCallback):
+    """A run whose linear schedule, with 5% of warm-up, lasts `minutes` of steps. It can be paused."""
+
+    def __init__(self, text, rows, rate=1e-4, minutes=20):
+        self.text, self.batch, self.seconds, self.steps = text, rows, 0, 0
+        layers, width = text.config.shape
+        hf.set_seed(0)
+        self.model = hf.BertForMaskedLM(
+            hf.BertConfig(
+                vocab_size=len(text.tokenizer),
+                num_hidden_layers=layers,
+                hidden_size=width,
+                num_attention_heads=width // 64,
+                intermediate_size=4 * width,
+            )
+        ).to(best_device())
+
+        def share(step):
+            done = self.seconds / 60 / minutes
+            return max(min(done / 0.05, (1 - done) / 0.95), 0)
+
+        optimizer = torch.optim.AdamW(self.model.parameters(), rate, weight_decay=0, fused=True)
+        self.optimizers = optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        self.rows = Rows(text.stream, text.tokenizer)
+
+    def on_step_begin(self, *arguments, **keys):
+        self.began = time.perf_counter()
+
+    def on_step_end(self, arguments, state, control, **keys):
+        self.seconds += time.perf_counter() - self.began
+        self.steps += 1
+        control.should_training_stop |= self.seconds >= 60 * self.until
+
+    def train(self, until=float("inf"), steps=10**9):
+        """Up to that minute of the run, or for that many steps."""
+        self.until = until
+        arguments = hf.TrainingArguments(
+            self.text.folder / "stock",
+            max_steps=steps,
+            per_device_train_batch_size=self.batch,
+            bf16=has_bf16(best_device().type),
+            use_cpu=not torch.cuda.is_available(),
+            save_strategy="no",
+            disable_tqdm=True,
+            report_to="none",
+            seed=self.steps,
+        )
+        collator = hf.DataCollatorForLanguageModeling(self.text.tokenizer)
+        hf.Trainer(
+            self.model, arguments, collator, self.rows, callbacks=[self], optimizers=self.optimizers
+        ).train()
+        return self
+
+    @property
+    def tokens_per_second(self):
+        return self.steps * self.batch * self.text.stream.width / self.seconds
+
+    @torch.no_grad()
+    def held_out_loss(self):
+        inputs, chosen, targets = (part.to(best_device()) for part in self.text.held_out)
+        labels = torch.full_like(inputs, -100).scatter(1, chosen, targets)
+        batches = zip(inputs.split(16), labels.split(16), strict=True)
+        self.model.eval()
+        return sum(
+            len(rows) * self.model(rows, labels=answers).loss.item() for rows, answers in batches
+        ) / len(inputs)

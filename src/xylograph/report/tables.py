@@ -1,0 +1,27 @@
+"""A comparison's tables as cells, for the terminal and for papers."""
+
+from typing import Any
+
+Cells = list[list[str]]
+
+
+def _cell(score: dict[str, Any]) -> str:
+    return f"{100 * score['mean']:.1f}" + ("" if score["sd"] is None else f" ± {100 * score['sd']:.1f}")
+
+
+def score_table(metrics: dict[str, Any], score: str, title: str) -> Cells:
+    splits = [split for split in ("dev", "test", "unseen") if split in metrics]
+    others = list(metrics.get("other_tests", []))
+    table = [[title, *splits, *others]]
+    for row in metrics["comparison"]:
+        scores = [*(row[split] for split in splits), *(row["other_tests"][name] for name in others)]
+        table.append([row["model"], *(_cell(each[score]) for each in scores)])
+    return table
+
+
+def lead_table(metrics: dict[str, Any]) -> Cells:
+    table = [["Model", "Against", f"Lead on {'test' if 'test' in metrics else 'dev'}", "95% interval", "p"]]
+    for pair in metrics["bootstrap"]:
+        lead, low, high = (f"{100 * value:+.1f}" for value in (pair["lead"], *pair["interval"]))
+        table.append([pair["model"], pair["against"], lead, f"{low} to {high}", f"{pair['p']:.3f}"])
+    return table

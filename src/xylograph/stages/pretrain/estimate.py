@@ -1,0 +1,61 @@
+"""What a run will cost, from its shape and the speed of this machine."""
+
+import math
+import time
+from typing import Any
+
+import torch
+
+from xylograph.models.device import best_device
+
+# Tokens × layers × width that a rank takes at once, which is what its activations grow with.
+_ACTIVATIONS = {"cpu": 2**24, "cuda": 2**27}
+# The share of the matrix speed that training reaches.
+_EFFICIENCY = {"cpu": 0.7, "cuda": 0.3}
+_LIBRARY_BYTES = 0.55e9
+
+
+def matrix_speed(precision: torch.dtype) -> float:
+    """Floating-point operations a second, at best, in a product of two large matrices."""
+    device = best_device()
+    size = 4096 if device.type == "cuda" else 768
+    matrix, began, best = (
+        torch.ones(size, size, dtype=precision, device=device),
+        time.perf_counter(),
+        math.inf,
+    )
+    while best == math.inf or time.perf_counter() - began < 0.2:
+        start = time.perf_counter()
+        (matrix @ matrix.T)[0, 0].item()
+        best = min(best, time.perf_counter() - start)
+    return 2 * size**3 / best
+
+
+def token_operations(config: Any, length: int, masked: float) -> float:
+    """Of the matrix products, forwards and backwards. Most of the last layer sees only masked tokens."""
+    layers, width = config.num_hidden_layers, config.hidden_size
+    weights = (12 * layers - 8) * width**2 + masked * (9 * width + config.vocab_size) * width
+    return 6 * weights + 12 * layers * width * length
+
+
+def parts_to_fit(config: Any, length: int, rows: int) -> int:
+    at_once = _ACTIVATIONS[best_device().type] // (length * config.num_hidden_layers * config.hidden_size)
+    return math.ceil(rows / max(at_once, 1))
+
+
+def tokens_per_second(config: Any, length: int, precision: torch.dtype, recomputing: bool) -> float:
+    """Of one rank."""
+    speed = _EFFICIENCY[best_device().type] * matrix_speed(precision)
+    return speed / token_operations(config, length, 0.2) / (4 / 3 if recomputing else 1)
+
+
+def rank_bytes(model: Any, length: int, rows: int, recomputing: bool, zero: int, ranks: int) -> float:
+    """The most that a rank holds while it takes that many rows at once."""
+    config = model.config
+    # Weights, gradients and two moments, of which each ZeRO stage shares out more.
+    shared = (0, 2, 3, 4)[zero]
+    state = 4 * model.num_parameters() * (4 - shared + shared / ranks)
+    scores = 2 * config.num_attention_heads * length * (best_device().type == "cpu")
+    layers = 2 if recomputing else config.num_hidden_layers + 1
+    per_token = layers * (18 * config.hidden_size + scores) + config.vocab_size
+    return _LIBRARY_BYTES + 1.3 * state + 4 * rows * length * per_token

@@ -1,0 +1,81 @@
+"""What is hidden from the encoder in a row: some tokens, and perhaps its punctuation."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import regex
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from xylograph.stages.pretrain.stream import JOINED
+
+MEAN_SPAN = 3
+NOT_ASKED = -100
+# A row with longer clauses than this is from a text that nobody has punctuated.
+_LONGEST_CLAUSE = 32
+_OTHER_SIGN = -1
+
+
+class Masked(NamedTuple):
+    inputs: Tensor
+    chosen: Tensor
+    targets: Tensor
+
+
+class Masker:
+    def __init__(self, specials: Mapping[str, int], vocab_size: int) -> None:
+        self.specials, self.vocab_size = specials, vocab_size
+
+    @staticmethod
+    def noise(rows: int, width: int, random: np.random.Generator) -> np.ndarray:
+        """Drawn for a whole step, so that a row's mask is the same whichever rank takes it."""
+        return random.random((rows, 4, width))
+
+    def __call__(self, rows: np.ndarray, share: float, noise: np.ndarray, spans: bool = False) -> Masked:
+        """As in BERT, a tenth of the chosen tokens is swapped and a tenth left. Each row has equally many."""
+        joined = noise[:, 0] > 1 / MEAN_SPAN if spans else rows >= JOINED
+        heads = np.maximum.accumulate(np.where(joined, 0, np.arange(rows.shape[1])), 1)
+        luck, fates = (np.take_along_axis(noise[:, part], heads, 1) for part in (1, 2))
+        chosen = np.sort(luck.argsort(1, kind="stable")[:, : max(round(share * rows.shape[1]), 1)], 1)
+        ids = rows & ~JOINED
+        targets, fate, swap = (np.take_along_axis(each, chosen, 1) for each in (ids, fates, noise[:, 3]))
+        others = np.where(fate < 0.9, (swap * self.vocab_size).astype(int), targets)
+        frame = self.specials["cls"], self.specials["sep"]
+        inputs = np.pad(ids, ((0, 0), (1, 1)), constant_values=((0, 0), frame))
+        np.put_along_axis(inputs, chosen + 1, np.where(fate < 0.8, self.specials["mask"], others), 1)
+        return Masked(*map(torch.from_numpy, (inputs, chosen + 1, targets)))
+
+
+class Unpunctuator:
+    """Makes rows like the raw text that `break` and `punctuate` are given."""
+
+    def __init__(self, tokenizer: Tokenizer, marks: str) -> None:
+        self.classes = len(marks) + 1
+        self._kinds = np.zeros(tokenizer.get_vocab_size(), int)
+        for entry, id in tokenizer.get_vocab().items():
+            if regex.fullmatch(r"▁?\p{P}+", entry):
+                self._kinds[id] = marks.find(entry[-1]) + 1 or _OTHER_SIGN
+        # Some tokenizers store a full-width mark as its narrow form.
+        for number, mark in enumerate(marks, 1):
+            for id in tokenizer.encode(mark, add_special_tokens=False).ids[-1:]:
+                self._kinds[id] = number if self._kinds[id] else 0
+
+    def __call__(self, long_rows: np.ndarray, stripped: np.ndarray, width: int) -> tuple[np.ndarray, Tensor]:
+        """Rows of that width, the `stripped` ones without signs, and the mark that followed each token."""
+        rows, marks = long_rows[:, :width].copy(), np.full((len(long_rows), width), NOT_ASKED)
+        for number in np.flatnonzero(stripped):
+            kinds = self._kinds[long_rows[number] & ~JOINED]
+            kept = np.flatnonzero(kinds == 0)
+            if len(kept) <= width:
+                continue
+            places = np.flatnonzero(kinds > 0)[
+                ::-1
+            ]  # backwards, so that the first of several is written last
+            following = np.zeros(len(kept) + 1, int)
+            following[np.searchsorted(kept, places)] = kinds[places]
+            rows[number] = long_rows[number, kept[:width]]
+            if np.count_nonzero(following[1 : width + 1]) >= width / _LONGEST_CLAUSE:
+                marks[number] = following[1 : width + 1]
+        return rows, torch.from_numpy(marks)

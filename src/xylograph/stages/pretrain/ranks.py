@@ -1,0 +1,95 @@
+"""How the processes of a run find each other, whether we started them or a launcher did."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+from xylograph.core.errors import UserError
+from xylograph.models.device import best_device
+from xylograph.stages.pretrain.place import Place
+
+# The other ranks wait this long for the first to tokenize the corpus.
+_PREPARATION = timedelta(days=1)
+
+
+def has_deepspeed() -> bool:
+    return find_spec("deepspeed") is not None
+
+
+def _store(place: Place) -> Any:
+    """Left to themselves, torch and DeepSpeed listen on every interface, even on one machine."""
+    if place.meeting_file:
+        return distributed.FileStore(place.meeting_file, place.ranks)
+    if not place.one_machine or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        return None
+    port = int(os.environ["MASTER_PORT"])
+    listening = socket.create_server(("127.0.0.1", port)).detach() if place.rank == 0 else None
+    return distributed.TCPStore("127.0.0.1", port, place.ranks, place.rank == 0, master_listen_fd=listening)
+
+
+def join(place: Place) -> None:
+    if not has_deepspeed():
+        if place.ranks > 1:
+            raise UserError("Several ranks need DeepSpeed, which is not installed. Run one process.")
+        return
+    on_gpu, local_rank = best_device().type == "cuda", place.local_rank
+    if on_gpu:
+        # srun can show each task its own GPU alone.
+        if torch.cuda.device_count() == 1 and "SLURM_STEP_ID" in os.environ and not place.meeting_file:
+            local_rank = 0
+        if local_rank >= torch.cuda.device_count():
+            raise UserError(f"This machine has {torch.cuda.device_count()} GPUs. Start no more ranks on it.")
+        torch.cuda.set_device(local_rank)
+    else:
+        torch.set_num_threads(max(torch.get_num_threads() // place.local_ranks, 1))
+    os.environ.update(RANK=str(place.rank), WORLD_SIZE=str(place.ranks), LOCAL_RANK=str(local_rank))
+    os.environ.update(LOCAL_SIZE=str(place.local_ranks), DS_ACCELERATOR=best_device().type)
+    if place.one_machine:
+        loopback = socket.if_indextoname(1)
+        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    distributed.init_process_group(
+        "nccl" if on_gpu else "gloo", store=_store(place), rank=place.rank, world_size=place.ranks
+    )
+
+
+class Noticeboard:
+    """Takes one value from the first rank to the others, however long it is in coming."""
+
+    def __init__(self) -> None:
+        self._group = distributed.new_group(backend="gloo", timeout=_PREPARATION)
+
+    def share(self, value: str = "") -> str:
+        values = [value]
+        distributed.broadcast_object_list(values, 0, self._group, torch.device("cpu"))
+        return values[0]
+
+
+def summed(*numbers: float | Tensor) -> list[float]:
+    """Each number, added up over the ranks."""
+    total = torch.tensor(list(map(float, numbers)), dtype=torch.float64, device=best_device())
+    if distributed.is_initialized():
+        distributed.all_reduce(total)
+    return total.tolist()
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise UserError(
+            "The GPU is out of memory. Raise --accumulate, or give --activation-checkpointing."
+        ) from None
+    except RuntimeError as error:
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
+            raise
+        raise ChildProcessError(
+            "Another rank has died or cannot be reached. The same command goes on from the last checkpoint."
+        ) from None

@@ -1,0 +1,152 @@
+"""Real ranks, and everything that can cut a run short."""
+
+import os
+import resource
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from pretraining import metrics_of, train_here, weights_of
+from samples import COMMAND, snapshot, write
+from transformers import AutoModelForMaskedLM
+
+import xylograph
+from xylograph.stages.pretrain.trainer import Trainer
+
+
+class Runs:
+    """The same command, again and again into one folder."""
+
+    def __init__(self, out, settings):
+        self.out = out
+        self.command = [COMMAND, "pretrain", *(f"--{k}={v}" for k, v in settings.items()), f"--out={out}"]
+
+    def start(self, *flags, launcher=(), env=None, **keys):
+        command, env = [*launcher, *self.command, *flags], {**os.environ, **(env or {})}
+        return psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=env, **keys)
+
+    @property
+    def checkpoint(self):
+        return max(self.out.glob(".xylograph/*/checkpoints/step-*"), default=Path())
+
+    def wait_for_checkpoints(self, *processes):
+        """Two of them, so that a resumed run has taken steps of its own. No port is open meanwhile."""
+        for _ in range(2):
+            before = self.checkpoint
+            while self.checkpoint <= before:
+                assert processes[0].poll() is None, processes[0].stderr.read()
+                time.sleep(0.005)
+        for process in (each for first in processes for each in [first, *first.children()]):
+            with suppress(psutil.NoSuchProcess):
+                ports = [port.laddr.ip for port in process.net_connections() if port.status == "LISTEN"]
+                assert all(ip_address(port).is_loopback for port in ports)
+
+
+def ended(process):
+    errors = process.communicate(timeout=200)[1]
+    assert "Traceback" not in errors, errors
+    return process.returncode, errors
+
+
+OFTEN = "--checkpoint-seconds=0.001"
+
+
+def test_two_ranks_learn_what_one_does(tmp_path, encoder, pretraining):
+    """Eight rows do not divide into two ranks of three parts."""
+    metrics = xylograph.pretrain(
+        **pretraining, ranks=2, accumulate=3, activation_checkpointing=True, out=tmp_path
+    )
+    assert metrics["dev"]["loss"] == pytest.approx(metrics_of(encoder)["dev"]["loss"], abs=0.01)
+
+
+def test_a_run_survives_kill_9_and_a_full_disk_with_the_same_weights(tmp_path, encoder, pretraining):
+    runs = Runs(tmp_path, pretraining)
+    runs.wait_for_checkpoints(process := runs.start(OFTEN))
+    process.kill()
+    ended(process)  # returns once the workers have gone too
+
+    good = snapshot(runs.checkpoint)
+    limited = runs.start(OFTEN, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)))
+    status, errors = ended(limited)
+    assert status == 2
+    assert f"Free some room: the same command goes on from {runs.checkpoint}" in errors
+    assert snapshot(runs.checkpoint.parent) == good
+
+    status, errors = ended(runs.start())
+    assert (status, "resumed" in errors) == (0, True)
+    torch.testing.assert_close(weights_of(tmp_path), weights_of(encoder), rtol=0, atol=0)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def test_a_run_moves_between_launchers_ranks_and_zero_stages(tmp_path, pretraining):
+    settings = {**pretraining, "optimizer": "adamw", "precision": "fp32", "unpunctuated": 0.5, "steps": 80}
+    runs = Runs(tmp_path / "moved", settings)
+
+    runs.wait_for_checkpoints(process := runs.start(OFTEN, "--ranks=2", "--zero=2"))
+    process.children()[-1].kill()
+    status, errors = ended(process)
+    assert (status, errors.count("error:"), "The same command goes on" in errors) == (2, 1, True)
+
+    step = {"STEP_NUM_TASKS": "2", "STEP_NUM_NODES": "1", "JOB_ID": "7"}
+    slurm = {f"SLURM_{name}": value for name, value in step.items()} | {"MASTER_PORT": free_port()}
+    tasks = [
+        runs.start(OFTEN, "--zero=3", env={**slurm, "SLURM_PROCID": task, "SLURM_LOCALID": task})
+        for task in "01"
+    ]
+    runs.wait_for_checkpoints(*tasks)
+    tasks[1].terminate()
+    (status, errors), (other_status, _) = map(ended, tasks)
+    assert (status, other_status) == (143, 143)
+    assert f"step {int(runs.checkpoint.name[5:])} " in errors.splitlines()[-1]
+
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    status, errors = ended(runs.start("--zero=1", launcher=torchrun))
+    assert (status, errors.count("resumed")) == (0, 1)
+
+    train_here(tmp_path / "unbroken", **settings)
+    torch.testing.assert_close(weights_of(runs.out), weights_of(tmp_path / "unbroken"), rtol=0, atol=5e-3)
+
+
+def test_without_deepspeed_one_process_trains_and_saves_on_sigterm(tmp_path, encoder, pretraining):
+    write(tmp_path / "site/sitecustomize.py", "import sys; sys.modules['deepspeed'] = None")
+    runs, env = Runs(tmp_path / "out", pretraining), {"PYTHONPATH": str(tmp_path / "site")}
+    process = runs.start(env=env)
+    while "Estimate" not in process.stderr.readline():
+        assert process.poll() is None
+    process.terminate()
+    assert ended(process)[0] == 143
+    assert runs.checkpoint.name.startswith("step-")
+    assert ended(runs.start(env=env))[0] == 0
+    metrics = metrics_of(runs.out)
+    assert metrics["engine"] == "one process without DeepSpeed"
+    assert metrics["dev"]["loss"] == pytest.approx(metrics_of(encoder)["dev"]["loss"], abs=0.01)
+
+
+def test_a_diverged_run_keeps_its_last_good_checkpoint_as_an_encoder(tmp_path, pretraining, monkeypatch):
+    step = Trainer.step
+
+    def ruinous(trainer, number, progress):
+        if number == 3:
+            trainer.optimizer.param_groups[0]["peak"] = float("nan")
+        return step(trainer, number, progress)
+
+    monkeypatch.setattr(Trainer, "step", ruinous)
+    with pytest.raises(xylograph.UserError, match="diverged at step 4") as caught:
+        train_here(tmp_path, **pretraining, checkpoint_seconds=1e-9)
+    [good] = (tmp_path / "checkpoints").iterdir()
+    assert str(caught.value).endswith(f"--encoder {good}") and good.name.endswith("03")
+    assert all(each.isfinite().all() for each in AutoModelForMaskedLM.from_pretrained(good).parameters())
+    monkeypatch.undo()
+    assert train_here(tmp_path / "again", **{**pretraining, "steps": 2}, encoder=good)["steps"] == 2
