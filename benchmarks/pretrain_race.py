@@ -21,9 +21,7 @@ if "stock" in sides:
         losses = {rate: run.held_out_loss() for rate, run in runs.items()}
         print("stock, after 5 minutes:", losses, flush=True)
         best = runs[rate := min(losses, key=losses.get)].train(until=20)
-        print(
-            f"stock, 20 min at {rate}: {best.held_out_loss():.3f} ({best.tokens_per_second:,.0f} tokens/s)"
-        )
+        print(f"stock, 20 min at {rate}: {best.held_out_loss():.3f} ({best.tokens_per_second:,.0f} tokens/s)")
 if "ours" in sides:
     with TemporaryDirectory() as folder:
         ours = xylograph.pretrain(**SETTINGS, minutes=2, out=folder)

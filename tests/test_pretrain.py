@@ -7,12 +7,14 @@ import torch
 import toy
 from pretraining import metrics_of, prepared, train_here
 from samples import BO, LZH, han, snapshot, tibetan, write
+from scipy.stats import entropy
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import xylograph
 from xylograph.core.corpus import Corpus, Document, write_documents
 from xylograph.core.script import load_scripts
 from xylograph.models import bert, optim, vocabulary
+from xylograph.models.cooccurrence import counted_vectors
 from xylograph.stages.pretrain.masking import NOT_ASKED, Masker, Unpunctuator
 from xylograph.stages.pretrain.objective import MARGIN, Batch, Objective
 from xylograph.stages.pretrain.precision import LossScale
@@ -22,7 +24,7 @@ from xylograph.stages.pretrain.words import joined_tokens, word_finder
 SPECIALS = {"cls": 2, "sep": 3, "mask": 4}
 
 
-def test_the_encoder_is_a_stock_bert_that_has_learnt(encoder):
+def test_the_encoder_is_a_stock_bert_that_has_learnt(encoder, text_file):
     model, found = AutoModelForMaskedLM.from_pretrained(encoder / "model", output_loading_info=True)
     assert type(model).__name__ == "BertForMaskedLM"
     assert not any(found.values())
@@ -31,7 +33,8 @@ def test_the_encoder_is_a_stock_bert_that_has_learnt(encoder):
     assert model(**tokenizer("ཀ་[MASK]", return_tensors="pt")).logits.shape == (1, 4, len(tokenizer))
     metrics = metrics_of(encoder)
     assert metrics["dev"]["perplexity"] == pytest.approx(math.exp(metrics["dev"]["loss"]))
-    assert metrics["curves"]["train"][-1][1] < metrics["curves"]["train"][0][1]
+    counts = np.array(list(vocabulary.count_units(Corpus([str(text_file)]).texts(), BO).values()))
+    assert metrics["dev"]["loss"] < entropy(counts) + 0.1
     assert metrics["tokens"] == 60 * 8 * 30
 
 
@@ -61,6 +64,22 @@ def test_each_head_starts_on_its_neighbour():
     bert.start_locally(model, torch.ones(500))
     attention = model.bert(torch.randint(5, 500, (8, 64)), output_attentions=True).attentions[0]
     assert (attention[:, :, 30].mean(0).argmax(1) - 30).tolist() == [-1, 1, -2, 2]
+
+
+def test_tokens_with_like_neighbours_start_alike():
+    """Ids 2n and 2n + 1 are twins, in a text that walks round a ring of pairs."""
+    random = np.random.default_rng(0)
+    ids = 2 * (random.integers(1, 4, 20_000).cumsum() % 20) + random.integers(2, size=20_000)
+    vectors = counted_vectors([ids], torch.from_numpy(np.bincount(ids, minlength=42)), 16)
+    assert (vectors @ vectors.T).fill_diagonal_(0).argmax(1)[:40].tolist() == [id ^ 1 for id in range(40)]
+    assert vectors.norm(dim=1).tolist() == pytest.approx([1] * 40 + [0] * 2, abs=0.01)
+
+
+def test_the_loss_falls_on_text_with_a_pattern(tmp_path):
+    line = han(0, 200)
+    corpus = write(tmp_path / "text.txt", "\n\n".join(line[start:] + line[:start] for start in range(100)))
+    settings = {"size": "tiny", "steps": 60, "batch": 8, "length": 32, "optimizer": "muon"}
+    assert train_here(tmp_path, language="lzh", corpus=corpus, **settings)["dev"]["loss"] < math.log(200) / 2
 
 
 def tokenizer_of(texts, script, **keys):

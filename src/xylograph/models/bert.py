@@ -1,18 +1,22 @@
 """A new, stock BERT, started so that it learns from few tokens."""
 
 import math
+from collections.abc import Iterable
 from itertools import cycle
 from typing import TypeVar
 
+import numpy as np
 import torch
 from transformers import BertConfig, BertForMaskedLM
 from transformers.utils import logging
 
+from xylograph.models.cooccurrence import counted_vectors
 from xylograph.models.device import attention_kernel, best_device
 
 M = TypeVar("M", bound=torch.nn.Module)
 
 _POSITION_DIMENSIONS = 32
+_NOISE = 0.3
 _HEAD_OFFSETS = (-1, 1, -2, 2)
 
 
@@ -71,7 +75,25 @@ def start_locally(model: BertForMaskedLM, token_counts: torch.Tensor) -> None:
                 torch.tensor([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]])
                 for turn in (offset * frequencies).tolist()
             ]
-            query[first : first + size, :size] = 0.9 * torch.block_diag(*turns)
-            key[first : first + size, :size] = 0.9 * torch.eye(size)
+            query[first : first + size, :size] = 1.1 * torch.block_diag(*turns)
+            key[first : first + size, :size] = 1.1 * torch.eye(size)
     smoothed = token_counts + 0.5
     model.cls.predictions.decoder.bias.copy_((smoothed / smoothed.sum()).log())
+
+
+@torch.no_grad()
+def start_from_counts(
+    model: BertForMaskedLM, token_counts: torch.Tensor, passages: Iterable[np.ndarray]
+) -> None:
+    """After `start_locally`: embeddings from the tokens' neighbours, and values that pass them on whole.
+
+    The embeddings are also the output layer. Larger than usual, they let the first steps move the logits.
+    """
+    width, embeddings = model.config.hidden_size, model.bert.embeddings
+    free = width - _POSITION_DIMENSIONS
+    table = embeddings.word_embeddings.weight[:, _POSITION_DIMENSIONS:]
+    table.mul_(_NOISE).add_(counted_vectors(passages, token_counts, free), alpha=0.02 * free**0.5)
+    for each in (embeddings.word_embeddings, embeddings.position_embeddings):
+        each.weight.mul_(64 / max(width, 256) ** 0.5)
+    for layer in model.bert.encoder.layer:
+        torch.nn.init.orthogonal_(layer.get_parameter("attention.self.value.weight"), 0.8)

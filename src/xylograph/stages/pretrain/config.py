@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from xylograph.core.recipe import Settings, Several
 
-DEFAULT_MINUTES = 10
+DEFAULT_MINUTES, LONG_MINUTES = 10, 15
 # Layers and width.
 SIZES = {"tiny": (2, 128), "small": (4, 256), "base": (12, 768)}
 # These change how the work is shared out, not its result, so a run resumes under other values.
@@ -48,8 +48,8 @@ class PretrainConfig(Settings):
     """In place of the size's number. With --encoder, how many of its lowest layers to keep."""
     width: int | None = Field(default=None, ge=128, le=2048, multiple_of=64)
     """In place of the size's width."""
-    start: Literal["local", "random"] = "local"
-    """Whether a new encoder's attention starts on neighbouring tokens."""
+    start: Literal["counted", "local", "random"] = "counted"
+    """A new encoder's weights. local starts attention on neighbours; counted adds embeddings from counts."""
     encoder: str | None = None
     """A masked-language model to go on from: a folder from `pretrain`, or a Hub name."""
     vocabulary: Literal["keep", "extend", "replace"] | None = None
@@ -77,14 +77,14 @@ class PretrainConfig(Settings):
     length: int | None = Field(default=None, ge=16, le=4096)
     """Tokens in a row. By default 64, and 128 from a width of 512."""
     batch: int | None = Field(default=None, ge=1)
-    """Rows in a step, over all ranks. By default 64; with --encoder, 8."""
+    """Rows in a step, over all ranks. By default 64, and fewer under 15 minutes or with --encoder."""
     optimizer: Literal["muon", "adamw"] | None = None
-    """By default, muon for a new encoder of a width below 512 under ZeRO 0."""
+    """By default adamw, and muon from 15 minutes for a new encoder of a width below 512 under ZeRO 0."""
     rate: float | None = Field(default=None, gt=0)
     """The peak learning rate. By default, one that suits the width."""
     warmup: Share = 0.05
     """The share of the run in which the rate rises."""
-    cooldown: float = Field(default=1, gt=0, le=1)
+    cooldown: float = Field(default=0.6, gt=0, le=1)
     """The share of the run in which the rate falls, at most."""
     dropout: float = Field(default=0, ge=0, lt=1)
     """Dropout, which is slow on a CPU."""
@@ -123,7 +123,9 @@ class PretrainConfig(Settings):
                 "muon needs whole matrices, which ZeRO cuts up. Give --zero 0 or another optimizer."
             )
         narrow = not self.encoder and self.shape[1] < 512
-        self.optimizer = self.optimizer or ("muon" if narrow and not self.zero else "adamw")
+        # Muon's own cost is paid back only by large steps, and those only by a long run.
+        long = (self.minutes or 0) >= LONG_MINUTES
+        self.optimizer = self.optimizer or ("muon" if narrow and long and not self.zero else "adamw")
         self.mask_share = self.mask_share or ([0.15] if self.encoder else [0.3, 0.15])
         if self.topic is None:
             self.topic = 0 if self.encoder else 3
@@ -137,13 +139,17 @@ class PretrainConfig(Settings):
 
     @property
     def rows(self) -> int:
-        return self.batch or (8 if self.encoder else 64)
+        if self.batch or self.encoder:
+            return self.batch or 8
+        minutes = LONG_MINUTES if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
+        return 16 if minutes < 5 else 32 if minutes < LONG_MINUTES else 64
 
     def row_length(self, width: int) -> int:
         return self.length or (64 if width < 512 else 128)
 
     def peak_rate(self, width: int) -> float:
-        return self.rate or 1.2e-3 * (256 / width) ** 1.5 * (0.5 if self.encoder else 1)
+        usual = 1.2e-3 * (256 / width) ** (1.5 if width > 256 else 1)
+        return self.rate or usual * (2 if self.optimizer == "muon" else 1) * (0.4 if self.encoder else 1)
 
     def masked_share(self, progress: float) -> float:
         return self.mask_share[0] + (self.mask_share[-1] - self.mask_share[0]) * progress

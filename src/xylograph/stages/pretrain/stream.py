@@ -157,6 +157,12 @@ class Stream:
         places = starts[:, None] + np.arange(-before, self.width + after)
         return np.array(self._mapped("train")[places % self.bounds[-1]], np.int64)
 
+    def passages(self, most: int) -> Iterator[np.ndarray]:
+        """The training text in long pieces: all of it, or that many tokens of it, evenly spread."""
+        size, end = 1 << 16, int(self.bounds[-1])
+        for start in range(0, end, max(size, size * end // most)):
+            yield np.array(self._mapped("train")[start : start + size], np.int64) & ~JOINED
+
     def held_out_rows(self, most: int) -> np.ndarray:
         rows = max(self.held_out_tokens // self.width, 1)
         starts = np.linspace(0, rows - 1, min(most, rows)).astype(int) * self.width

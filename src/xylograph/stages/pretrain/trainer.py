@@ -28,6 +28,7 @@ from xylograph.stages.pretrain.stream import JOINED, Stream
 
 HELD_OUT_TOKENS, HELD_OUT_SHARE = 32_768, 0.15
 WEIGHT_DECAY = 0.01
+COUNTED_TOKENS = 16_000_000
 
 
 def held_out_batch(stream: Stream, masker: Masker) -> Masked:
@@ -70,8 +71,10 @@ class Trainer:
             model = AutoModelForMaskedLM.from_pretrained(work / PRETRAINED, attn_implementation=kernel)
         else:
             model = bert.new_bert(*config.shape, len(counts), self.length, self.specials["pad"])
-            if config.start == "local":
+            if config.start != "random":
                 bert.start_locally(model, counts)
+            if config.start == "counted":
+                bert.start_from_counts(model, counts, self.stream.passages(COUNTED_TOKENS))
         model.config.architectures = [type(model).__name__]
         if config.activation_checkpointing:
             model.gradient_checkpointing_enable({"use_reentrant": False})
