@@ -1,78 +1,42 @@
-"""Tokens a second at size small: `xylograph pretrain` beside the stock Trainer, on one model and text.
+"""Tokens a second: `xylograph pretrain` beside the stock Trainer, on the same model, rows and batch.
 
 Usage: pretrain_speed.py [CORPUS [LANGUAGE]]. Only tokens of text count, and only time spent in steps.
 """
 
 import sys
-import time
-from itertools import chain, islice
 from tempfile import TemporaryDirectory
 
 import torch
-import transformers as hf
+from stock import Stock, Text
 
 import xylograph
-from xylograph.core.corpus import Corpus
-from xylograph.models.device import best_device, has_bf16
+from xylograph.models.device import best_device
+from xylograph.stages.pretrain.estimate import matrix_speed, token_operations
+from xylograph.stages.pretrain.precision import TYPES, fastest_precision
 
-STEPS, ROWS, LENGTH = 30, 64, 64
-BF16 = has_bf16(best_device().type)
-
-
-class Stopwatch(hf.TrainerCallback):
-    def on_train_begin(self, *arguments, **keys):
-        self.began = time.perf_counter()
-
-    def on_step_end(self, *arguments, **keys):
-        self.seconds = time.perf_counter() - self.began
-
-
-def stock_speed(folder, tokenizer, rows):
-    """One epoch over exactly STEPS batches, with the Trainer's and BERT's defaults."""
-    rows = list(islice(rows, STEPS * ROWS))
-    framed = [{"input_ids": [tokenizer.cls_token_id, *row, tokenizer.sep_token_id]} for row in rows]
-    arguments = hf.TrainingArguments(
-        f"{folder}/stock",
-        num_train_epochs=1,
-        per_device_train_batch_size=ROWS,
-        bf16=BF16,
-        use_cpu=not torch.cuda.is_available(),
-        save_strategy="no",
-        disable_tqdm=True,
-        report_to="none",
-    )
-    model, watch = hf.BertForMaskedLM(hf.AutoConfig.from_pretrained(f"{folder}/model")), Stopwatch()
-    collator = hf.DataCollatorForLanguageModeling(tokenizer)
-    hf.Trainer(model, arguments, collator, framed, callbacks=[watch]).train()
-    return sum(map(len, rows)) / watch.seconds
+# Size, row length, rows in a step, and steps.
+CASES = [("small", 64, 64, 12), ("base", 512, 2, 5)]
 
 
 def main(corpus="runs/bo/crawl", language="bo"):
-    width = LENGTH - 2
-    with TemporaryDirectory() as folder:
-        settings = {"size": "small", "steps": STEPS, "batch": ROWS, "length": LENGTH}
-        ours = xylograph.pretrain(language=language, corpus=corpus, out=folder, **settings)[
-            "tokens_per_second"
-        ]
-        tokenizer = hf.AutoTokenizer.from_pretrained(f"{folder}/model")
-
-        def lines():
-            for text in Corpus([corpus]).texts():
-                yield from filter(
-                    None, tokenizer(text.split("\n"), add_special_tokens=False, verbose=False).input_ids
-                )
-
-        tokens = chain.from_iterable(lines())
-        stock = {
-            "texts packed into full rows": stock_speed(
-                folder, tokenizer, iter(lambda: list(islice(tokens, width)), [])
-            ),
-            "a line a row, padded": stock_speed(folder, tokenizer, (line[:width] for line in lines())),
-        }
-    print(f"{best_device()}, {'bf16' if BF16 else 'fp32'}, {torch.get_num_threads()} threads")
-    print(f"xylograph: {ours:,.0f} tokens/s")
-    for way, speed in stock.items():
-        print(f"Trainer, {way}: {speed:,.0f} tokens/s; xylograph is {ours / speed:.1f} times as fast")
+    precision = fastest_precision()
+    peak = max(matrix_speed(TYPES[precision]) for _ in range(10))
+    print(
+        f"{best_device()}, {precision}, {torch.get_num_threads()} threads, {peak / 1e9:,.0f} GFLOP/s at best"
+    )
+    for size, length, rows, steps in CASES:
+        settings = {"language": language, "corpus": corpus, "size": size, "length": length}
+        with TemporaryDirectory() as folder:
+            run = {"steps": steps, "batch": rows, "mask_share": 0.15, "held_out": 0.0005}
+            ours = xylograph.pretrain(**settings, **run, out=folder)["tokens_per_second"]
+        with TemporaryDirectory() as folder:
+            stock = Stock(Text(folder, **settings), rows).train(steps=steps)
+        share = ours * token_operations(stock.model.config, length, 0.15) * length / (length - 2) / peak
+        print(
+            f"{size}, length {length}: xylograph {ours:,.0f} tokens/s ({share:.0%} of the peak), "
+            f"Trainer {stock.tokens_per_second:,.0f}: {ours / stock.tokens_per_second:.1f} times",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

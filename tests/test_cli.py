@@ -170,6 +170,9 @@ def test_a_changed_input_reruns_and_the_users_own_files_stay(tmp_path):
     write_rows(train, labelled(0, 20))
     assert xylograph.classify(language="bo", train=train, model="linear", out=out)["sizes"]["train"] == 54
     assert {path.name for path in out.iterdir()} == {
+        "table.md",
+        "table.tex",
+        "predictions.jsonl",
         ".xylograph",
         "manifest.json",
         "metrics.json",

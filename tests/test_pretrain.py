@@ -225,6 +225,8 @@ def test_corpora_and_sources_mix_by_weight(tmp_path, tokenizer):
     shares = np.histogram(starts, stream.bounds)[0] / len(starts)
     assert shares == pytest.approx(np.array([1, 3, 0.5]) / 4.5, abs=0.02)
     assert np.array_equal(stream.starts(range(100, 108)), starts[100:108])
+    without_a = np.concatenate([*Stream(tmp_path / "ids", 30, {"a": 0}, seed=0).passages(10**9)])
+    assert len(without_a) == stream.bounds[-1] - stream.bounds[1]
     with pytest.raises(xylograph.UserError, match="no corpus or source 'c'"):
         Stream(tmp_path / "ids", 30, {"c": 2}, seed=0)
 

@@ -128,7 +128,10 @@ def test_without_deepspeed_one_process_trains_and_saves_on_sigterm(tmp_path, enc
     process.terminate()
     assert ended(process)[0] == 143
     assert runs.checkpoint.name.startswith("step-")
-    assert ended(runs.start(env=env))[0] == 0
+    status, errors = ended(Runs(runs.out, {**pretraining, "steps": 1}).start(env=env))
+    assert (status, f"{runs.checkpoint} is of a run with other settings" in errors) == (0, True)
+    status, errors = ended(runs.start(env=env))
+    assert (status, "resumed" in errors) == (0, True)
     metrics = metrics_of(runs.out)
     assert metrics["engine"] == "one process without DeepSpeed"
     assert metrics["dev"]["loss"] == pytest.approx(metrics_of(encoder)["dev"]["loss"], abs=0.01)

@@ -155,8 +155,16 @@ class Artifact:
         for folder in (self.scratch, self.draft):
             _remove(folder)
 
-    def finish(self, **facts: Any) -> None:
-        """Replace the earlier result with the draft. Files that the user added stay."""
+    def others_holding(self, pattern: str) -> list[Path]:
+        """What matches in the scratch folders of unfinished runs that had other settings."""
+        found = (self.folder / WORK).glob(f"draft-*-scratch/{pattern}")
+        return sorted(path for path in found if not path.is_relative_to(self.scratch))
+
+    def finish(self, spare: Iterable[Path] = (), **facts: Any) -> None:
+        """Replace the earlier result with the draft. Files that the user added stay.
+
+        Other drafts go, but for those that `spare` lies in.
+        """
         draft = self.draft
         files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         manifest = {"format": FORMAT, "kind": self.kind, **self._identity, "libraries": _versions()}
@@ -173,8 +181,10 @@ class Artifact:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(self.folder / name)
         pending.replace(self.folder / MANIFEST)
+        spared = {path.relative_to(self.folder / WORK).parts[0] for path in spare}
         for leftover in (self.folder / WORK).glob("draft-*"):
-            _remove(leftover)
+            if not spared & {leftover.name, f"{leftover.name}-scratch"}:
+                _remove(leftover)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Subprocesses, for work that cannot share a process with its caller: Twisted and DeepSpeed."""
 
 import ctypes
+import gc
 import os
 import platform
 import signal
@@ -27,6 +28,12 @@ def keep_freed_memory() -> None:
         mmap_max, trim_threshold = -4, -1
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
+def give_back_memory() -> None:
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

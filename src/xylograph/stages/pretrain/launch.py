@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from xylograph.core.errors import UserError
+from xylograph.core.progress import log
 from xylograph.core.worker import run_workers
 from xylograph.stages.pretrain.config import PretrainConfig
 from xylograph.stages.pretrain.place import Place, launched_place
@@ -25,29 +26,29 @@ def _own_ranks(config: PretrainConfig, draft: Path, work: Path) -> None:
 
 def _as_rank(config: PretrainConfig, place: Place, lead: Lead) -> dict[str, Any]:
     from xylograph.stages.pretrain.loop import train_rank
-    from xylograph.stages.pretrain.ranks import Noticeboard, join, plain_failures
-
-    if config.ranks > 1:
-        raise UserError("A launcher has started the ranks already. Leave out --ranks.")
-    with plain_failures():
-        join(place)
-        board, told = Noticeboard(), False
-        if place.rank:
-            if folders := board.share():
-                train_rank(config, place, *map(Path, json.loads(folders)))
-            return {}
+    from xylograph.stages.pretrain.ranks import Noticeboard, join, leave, plain_failures
 
     def train(draft: Path, work: Path) -> None:
-        nonlocal told
-        told = True
         board.share(json.dumps([str(draft.resolve()), str(work.resolve())]))
         train_rank(config, place, draft, work)
 
-    try:
-        return lead(train)
-    finally:
-        if not told:
-            board.share()
+    if config.ranks > 1:
+        raise UserError("A launcher has started the ranks already. Leave out --ranks.")
+    if place.rank == 0:
+        log.info("waiting for all %d ranks of the launcher", place.ranks)
+    with plain_failures():
+        join(place)
+        board, result = Noticeboard(), {}
+        try:
+            if place.rank == 0:
+                result = lead(train)
+            elif folders := board.share():
+                train_rank(config, place, *map(Path, json.loads(folders)))
+        finally:
+            if not board.used:  # there is nothing to train, and the others must hear of it
+                board.share()
+    leave()
+    return result
 
 
 def launch(config: PretrainConfig, lead: Lead) -> dict[str, Any]:

@@ -74,7 +74,7 @@ class Run:
         tokens = self.steps * self.step_tokens or speed * self.seconds
         memory = estimate.rank_bytes(model, length, trainer.rows_at_once, recomputing, config.zero, ranks)
         log.info(
-            "%.1fM parameters on %s in %s, with %s. Estimate: %s for %.1fM tokens, and %.1f GB for each rank",
+            "%.1fM parameters on %s in %s, with %s. Estimate: %s for %.2fM tokens, and %.1f GB for each rank",
             *(self.parameters / 1e6, best_device().type, trainer.precision, config.optimizer),
             *(clock((1 - min(self.progress, 1)) * tokens / speed), tokens / 1e6, memory / 1e9),
         )

@@ -47,7 +47,7 @@ def join(place: Place) -> None:
         if local_rank >= torch.cuda.device_count():
             raise UserError(f"This machine has {torch.cuda.device_count()} GPUs. Start no more ranks on it.")
         torch.cuda.set_device(local_rank)
-    else:
+    elif place.meeting_file or not {"OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"} & os.environ.keys():
         torch.set_num_threads(max(torch.get_num_threads() // place.local_ranks, 1))
     os.environ.update(RANK=str(place.rank), WORLD_SIZE=str(place.ranks), LOCAL_RANK=str(local_rank))
     os.environ.update(LOCAL_SIZE=str(place.local_ranks), DS_ACCELERATOR=best_device().type)
@@ -59,14 +59,19 @@ def join(place: Place) -> None:
     )
 
 
+def leave() -> None:
+    distributed.destroy_process_group()
+
+
 class Noticeboard:
     """Takes one value from the first rank to the others, however long it is in coming."""
 
     def __init__(self) -> None:
         self._group = distributed.new_group(backend="gloo", timeout=_PREPARATION)
+        self.used = False
 
     def share(self, value: str = "") -> str:
-        values = [value]
+        values, self.used = [value], True
         distributed.broadcast_object_list(values, 0, self._group, torch.device("cpu"))
         return values[0]
 

@@ -8,8 +8,10 @@ from xylograph.core.artifact import claim, digest, encoder_digest
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.profile import Profile
+from xylograph.core.progress import log
 from xylograph.core.script import load_scripts
 from xylograph.core.textfile import read_json
+from xylograph.core.worker import give_back_memory
 from xylograph.report.charts import line_chart
 from xylograph.report.pages import write_page
 from xylograph.stages.pretrain.config import MECHANICS, PretrainConfig
@@ -38,15 +40,19 @@ def _lead(config: PretrainConfig, train: Train) -> dict[str, Any]:
         inputs["words"] = words_digest(config.words)
     with claim(config.out, "pretraining run") as artifact:
         if not artifact.is_current(config.model_dump(exclude=MECHANICS), inputs):
+            others = artifact.others_holding("checkpoints/step-*")
+            for checkpoint in others:
+                log.warning("%s is of a run with other settings. It is kept until you delete it.", checkpoint)
             if not (artifact.scratch / PREPARED).exists():
                 try:
                     prepare(config, script, tokenizer, artifact.draft, artifact.scratch)
                 except (UserError, OSError):
                     artifact.discard()
                     raise
+                give_back_memory()
             train(artifact.draft, artifact.scratch)
             _write_report(artifact.draft, script.profile)
-            artifact.finish()
+            artifact.finish(spare=others)
         return read_json(artifact.folder / "metrics.json")
 
 

@@ -125,6 +125,7 @@ class Stream:
             raise UserError(f"weights: there is no corpus or source {name!r}. {suggest(name, names)}")
         self.bounds = np.array([0, *(end for *_, end in index.stretches)])
         shares = [math.prod(weights.get(name, 1) for name in {*both}) for *both, _ in index.stretches]
+        self._shares = np.array(shares)
         self._first_rows = np.append(0, (np.cumsum(np.diff(self.bounds) * shares) / width).round())
         self.rows_per_epoch = int(self._first_rows[-1])
         if not self.rows_per_epoch:
@@ -158,10 +159,12 @@ class Stream:
         return np.array(self._mapped("train")[places % self.bounds[-1]], np.int64)
 
     def passages(self, most: int) -> Iterator[np.ndarray]:
-        """The training text in long pieces: all of it, or that many tokens of it, evenly spread."""
+        """The text that has a weight, in long pieces: all of it, or that many tokens of it, evenly spread."""
         size, end = 1 << 16, int(self.bounds[-1])
         for start in range(0, end, max(size, size * end // most)):
-            yield np.array(self._mapped("train")[start : start + size], np.int64) & ~JOINED
+            places = np.arange(start, min(start + size, end))
+            weighted = self._shares[np.searchsorted(self.bounds, places, "right") - 1] > 0
+            yield np.array(self._mapped("train")[places[weighted]], np.int64) & ~JOINED
 
     def held_out_rows(self, most: int) -> np.ndarray:
         rows = max(self.held_out_tokens // self.width, 1)
