@@ -5,6 +5,7 @@ TORCH_VERSION := 2.13.0
 # On Linux the usual build of torch brings several GB of CUDA, which only a machine with a GPU needs.
 GPU ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo yes || echo no)
 TORCH ?= $(if $(filter Linux-no,$(shell uname)-$(GPU)),torch==$(TORCH_VERSION)+cpu,torch===$(TORCH_VERSION))
+# Asked only where the indexes that pip is set up with lack that build.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 # A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
 CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
@@ -21,7 +22,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" 2>/dev/null || $(BIN)/pip install --quiet "$(TORCH)" --extra-index-url "$(TORCH_INDEX)"
+	$(BIN)/pip install --quiet "$(TORCH)" 2>/dev/null || \
+	  $(BIN)/pip install --quiet "$(TORCH)" --extra-index-url "$(TORCH_INDEX)"
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -81,7 +81,10 @@ def run_workers(
     with TemporaryDirectory(prefix="xylograph-") as scratch:
         workers: dict[Path, subprocess.Popen[bytes]] = {}
 
+        terminated = threading.Event()
+
         def pass_on() -> None:
+            terminated.set()
             for worker in workers.values():
                 worker.terminate()
 
@@ -108,7 +111,8 @@ def run_workers(
         for folder in workers:
             if (folder / _MESSAGE).exists():
                 raise UserError((folder / _MESSAGE).read_text(encoding="utf-8"))
-        if TERMINATED in codes or -signal.SIGTERM in codes:
+        # A worker may wind down and report success, with its work half done.
+        if terminated.is_set() or TERMINATED in codes or -signal.SIGTERM in codes:
             raise SystemExit(TERMINATED)
         if failed := next(filter(None, codes), None):
             end = "was killed, perhaps for lack of memory" if failed == -9 else f"ended with status {failed}"

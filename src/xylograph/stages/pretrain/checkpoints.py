@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from safetensors.torch import load_file, save
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from xylograph.core.errors import UserError
@@ -29,10 +30,11 @@ def stored_names(model: nn.Module) -> list[str]:
 
 
 def _write_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
-    """Through Python's own files, where a full disk is an OSError."""
-    with path.open("wb") as file:
-        file.write(save({name: value.contiguous() for name, value in tensors.items()}, {"format": "pt"}))
-        file.flush()
+    try:
+        save_file({name: value.contiguous() for name, value in tensors.items()}, path, {"format": "pt"})
+    except SafetensorError as error:  # as on a full disk
+        raise OSError(str(error).rpartition(": ")[2]) from None
+    with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
@@ -40,6 +42,7 @@ def write_model(config: Any, weights: Mapping[str, Tensor], folder: Path) -> Non
     folder.mkdir(exist_ok=True)
     config.save_pretrained(folder)
     _write_tensors(weights, folder / WEIGHTS)
+    shutil.copymode(folder / "config.json", folder / WEIGHTS)  # safetensors lets only the owner read
 
 
 class Checkpoints:
@@ -77,5 +80,5 @@ class Checkpoints:
     def no_room(self, error: OSError) -> UserError:
         rest = f"goes on from {self.latest}" if self.latest else "starts again"
         return UserError(
-            f"The run could not be saved ({error.strerror}). Free some room: the same command {rest}."
+            f"The run could not be saved ({error.strerror or error}). Free some room: the same command {rest}."
         )

@@ -43,10 +43,13 @@ def parts_to_fit(config: Any, length: int, rows: int) -> int:
     return math.ceil(rows / max(at_once, 1))
 
 
-def tokens_per_second(config: Any, length: int, precision: torch.dtype, recomputing: bool) -> float:
-    """Of one rank."""
-    speed = _EFFICIENCY[best_device().type] * matrix_speed(precision)
-    return speed / token_operations(config, length, 0.2) / (4 / 3 if recomputing else 1)
+def step_seconds(
+    config: Any, length: int, rows: int, precision: torch.dtype, recomputing: bool, muon: bool
+) -> float:
+    """Of a rank that takes that many rows."""
+    operations = rows * length * token_operations(config, length, 0.2) * (4 / 3 if recomputing else 1)
+    operations += muon * 300 * config.num_hidden_layers * config.hidden_size**3
+    return operations / (_EFFICIENCY[best_device().type] * matrix_speed(precision))
 
 
 def rank_bytes(model: Any, length: int, rows: int, recomputing: bool, zero: int, ranks: int) -> float:

@@ -68,9 +68,11 @@ class Run:
     def _announce(self) -> None:
         config, trainer, ranks = self.config, self.trainer, self.place.ranks
         model, length, recomputing = trainer.model, trainer.length, config.activation_checkpointing
-        speed = ranks * estimate.tokens_per_second(
-            model.config, length, TYPES[trainer.precision], recomputing
+        rows, muon = trainer.parts * trainer.rows_at_once, config.optimizer == "muon"
+        seconds = estimate.step_seconds(
+            model.config, length, rows, TYPES[trainer.precision], recomputing, muon
         )
+        speed = self.step_tokens / seconds
         tokens = self.steps * self.step_tokens or speed * self.seconds
         memory = estimate.rank_bytes(model, length, trainer.rows_at_once, recomputing, config.zero, ranks)
         log.info(

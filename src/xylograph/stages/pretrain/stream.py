@@ -21,7 +21,8 @@ from xylograph.stages.pretrain.words import Words, joined_tokens
 MIN_TOKENS = 1000
 # Set in the id of a token that is masked together with the one before it.
 JOINED = 1 << 30
-_ENOUGH_HELD_OUT = 16_384
+# In characters.
+_LEAST_HELD_OUT, _ENOUGH_HELD_OUT = 2048, 16_384
 _INDEX = "stream.json"
 
 
@@ -39,7 +40,7 @@ class _Index:
     held_out_characters: int = 0
 
 
-def _split(corpora: Sequence[Corpus], share: float, least: int) -> Iterator[tuple[_Text, bool]]:
+def _split(corpora: Sequence[Corpus], share: float) -> Iterator[tuple[_Text, bool]]:
     """Each document, and whether it is held out. Only the text decides, so all tokenizers agree."""
     last: deque[_Text] = deque()
     trained = held = waiting = 0
@@ -52,11 +53,13 @@ def _split(corpora: Sequence[Corpus], share: float, least: int) -> Iterator[tupl
                 continue
             trained, waiting = trained + size, waiting + size
             last.append(each)
-            while waiting - len(last[0].text) > max(_ENOUGH_HELD_OUT, least):
+            while waiting - len(last[0].text) > _ENOUGH_HELD_OUT:
                 waiting -= len(last[0].text)
                 yield last.popleft(), False
     # A few long documents leave nothing to hold out but the end of the corpus.
-    lacking = min(max(min(round(share * trained / 2), _ENOUGH_HELD_OUT), least), trained // 4) - held
+    lacking = (
+        min(max(min(round(share * trained / 2), _ENOUGH_HELD_OUT), _LEAST_HELD_OUT), trained // 4) - held
+    )
     while lacking > 0:
         each = last.pop()
         if len(each.text) > 2 * lacking:
@@ -81,7 +84,7 @@ def write_stream(
     index, counts = _Index(), np.zeros(encode.tokenizer.get_vocab_size(), np.int64)
     trained, held, telling = 0, 0, Ticker(20)
     with (folder / "train.bin").open("wb") as train, (folder / "dev.bin").open("wb") as dev:
-        for (corpus, source, text), is_held_out in _split(corpora, held_out, 2048):
+        for (corpus, source, text), is_held_out in _split(corpora, held_out):
             if is_held_out or words:
                 # Held-out text is always masked by whole units, so that its loss compares between runs.
                 found = words(text) if words and not is_held_out else ()
