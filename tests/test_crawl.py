@@ -171,7 +171,7 @@ def test_a_long_archive_is_not_taken_for_a_calendar(serve, crawl):
     assert crawl(site, **RULE, patience=10)["kept"] == 60
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_crawl_goes_on_with_nothing_lost_or_doubled(tmp_path, serve, crawl, stop):
     site = serve(news(150))
     flags = [f"--{key}={value}" for key, value in RULE.items()]

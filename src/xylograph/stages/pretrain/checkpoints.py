@@ -78,7 +78,6 @@ class Checkpoints:
             shutil.rmtree(path)
 
     def no_room(self, error: OSError) -> UserError:
+        cause = error.strerror or error
         rest = f"goes on from {self.latest}" if self.latest else "starts again"
-        return UserError(
-            f"The run could not be saved ({error.strerror or error}). Free some room: the same command {rest}."
-        )
+        return UserError(f"The run could not be saved ({cause}). Free some room: the same command {rest}.")
