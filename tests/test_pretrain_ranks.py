@@ -116,7 +116,7 @@ def test_a_run_moves_between_launchers_ranks_and_zero_stages(tmp_path, pretraini
     assert (status, errors.count("resumed")) == (0, 1)
 
     train_here(tmp_path / "unbroken", **settings)
-    torch.testing.assert_close(weights_of(runs.out), weights_of(tmp_path / "unbroken"), rtol=0, atol=5e-3)
+    torch.testing.assert_close(weights_of(runs.out), weights_of(tmp_path / "unbroken"), rtol=0, atol=1e-3)
 
 
 def test_without_deepspeed_one_process_trains_and_saves_on_sigterm(tmp_path, encoder, pretraining):

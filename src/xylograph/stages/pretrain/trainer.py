@@ -74,7 +74,11 @@ class Trainer:
             if config.start != "random":
                 bert.start_locally(model, counts)
             if config.start == "counted":
+                # An SVD's rounding depends on its threads, and their number on that of the ranks.
+                threads = torch.get_num_threads()
+                torch.set_num_threads(1)
                 bert.start_from_counts(model, counts, self.stream.passages(COUNTED_TOKENS))
+                torch.set_num_threads(threads)
         model.config.architectures = [type(model).__name__]
         if config.activation_checkpointing:
             model.gradient_checkpointing_enable({"use_reentrant": False})
