@@ -1,5 +1,40 @@
 # NAME picks <folder>/NAME.toml for each stage; results go to runs/NAME/<stage>/.
 NAME ?= demo
+# A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
+CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
+
+.PHONY: install crawl tokenize pretrain classify label starter test
+.NOTPARALLEL:
+
+install:
+
+crawl: install
+	$(XYLOGRAPH) crawl "crawlers/$(CORPUS).toml" --out "runs/$(CORPUS)/crawl"
+
+tokenize: install
+	$(XYLOGRAPH) tokenize "tokenization/$(NAME).toml" --out "runs/$(NAME)/tokenize"
+
+pretrain: install $(if $(wildcard tokenization/$(NAME).toml),tokenize)
+	$(XYLOGRAPH) pretrain "pretrain/$(NAME).toml" --out "runs/$(NAME)/pretrain"
+
+classify: install
+	$(XYLOGRAPH) classify "classify/$(NAME).toml" --out "runs/$(NAME)/classify"
+
+# A language has a folder of recipes. RECIPE picks one of them; by default all run, in order.
+RECIPE ?= *
+label: install
+	@set -e; for recipe in $(or $(wildcard label/$(NAME).toml),label/$(NAME)/$(RECIPE).toml); do \
+	  out="runs/$(NAME)/label"; [ "$$recipe" = "label/$(NAME).toml" ] || out="$$out/$$(basename "$$recipe" .toml)"; \
+	  echo $(XYLOGRAPH) label "$$recipe" --out "$$out"; $(XYLOGRAPH) label "$$recipe" --out "$$out"; \
+	done
+
+starter:
+	$(MAKE) crawl label NAME=starter
+
+# A checkout installs the command for itself. A workspace from `xylograph init` calls the installed one.
+ifeq ($(wildcard src/xylograph),)
+XYLOGRAPH ?= xylograph
+else
 PYTHON ?= python3
 TORCH_VERSION := 2.13.0
 # On Linux the usual build of torch brings several GB of CUDA, which only a machine with a GPU needs.
@@ -7,16 +42,12 @@ GPU ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo yes || echo no)
 TORCH ?= $(if $(filter Linux-no,$(shell uname)-$(GPU)),torch==$(TORCH_VERSION)+cpu,torch===$(TORCH_VERSION))
 # Asked only where the indexes that pip is set up with lack that build.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
-# A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
-CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 BIN := .venv/bin
+XYLOGRAPH ?= $(BIN)/xylograph
 
 ifneq ($(wildcard ../shared/data),)
 export XYLOGRAPH_DATA ?= $(abspath ../shared/data)
 endif
-
-.PHONY: install crawl tokenize pretrain classify label starter test
-.NOTPARALLEL:
 
 install: .venv/installed
 
@@ -27,32 +58,10 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-crawl: install
-	$(BIN)/xylograph crawl "crawlers/$(CORPUS).toml" --out "runs/$(CORPUS)/crawl"
-
-tokenize: install
-	$(BIN)/xylograph tokenize "tokenization/$(NAME).toml" --out "runs/$(NAME)/tokenize"
-
-pretrain: install $(if $(wildcard tokenization/$(NAME).toml),tokenize)
-	$(BIN)/xylograph pretrain "pretrain/$(NAME).toml" --out "runs/$(NAME)/pretrain"
-
-classify: install
-	$(BIN)/xylograph classify "classify/$(NAME).toml" --out "runs/$(NAME)/classify"
-
-# A language has a folder of recipes. RECIPE picks one of them; by default all run, in order.
-RECIPE ?= *
-label: install
-	@set -e; for recipe in $(or $(wildcard label/$(NAME).toml),label/$(NAME)/$(RECIPE).toml); do \
-	  out="runs/$(NAME)/label"; [ "$$recipe" = "label/$(NAME).toml" ] || out="$$out/$$(basename "$$recipe" .toml)"; \
-	  echo $(BIN)/xylograph label "$$recipe" --out "$$out"; $(BIN)/xylograph label "$$recipe" --out "$$out"; \
-	done
-
-starter:
-	$(MAKE) crawl label NAME=starter
-
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+endif

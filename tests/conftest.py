@@ -42,6 +42,13 @@ def tables(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def trained(tmp_path_factory, tables):
+    out = tmp_path_factory.mktemp("linear")
+    xylograph.classify(language="bo", **tables, model="linear", out=out)
+    return out
+
+
+@pytest.fixture(scope="session")
 def text_file(tmp_path_factory):
     texts = [text for _, text in labelled("corpus", 300)]
     return write(tmp_path_factory.mktemp("text") / "corpus.txt", "\n\n".join(texts))

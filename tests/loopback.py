@@ -16,6 +16,8 @@ class Request(NamedTuple):
     path: str
     time: float
     headers: dict
+    method: str = "GET"
+    body: bytes = b""
 
 
 def page(*links, title="", text=""):
@@ -33,8 +35,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.path, time.monotonic(), dict(self.headers))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.path, time.monotonic(), dict(self.headers), self.command, sent)
         self.server.requests.append(request)
         reply = self.server.pages.get(self.path, self.server.fallback)
         reply = reply(request) if callable(reply) else reply
@@ -51,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    do_HEAD = do_POST = do_GET
+    do_HEAD = do_POST = do_PUT = do_GET
 
     def log_message(self, *arguments):
         pass

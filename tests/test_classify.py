@@ -1,16 +1,18 @@
 import json
+from collections import Counter
 from statistics import mean, stdev
 
 import pytest
-from samples import BO, SYLLABLES, TOPICS, han, labelled, snapshot, write, write_rows
+from samples import BO, SYLLABLES, TOPICS, han, labelled, snapshot, tibetan, write, write_rows
 from transformers import AutoTokenizer, RobertaConfig, RobertaForMaskedLM
 
 import xylograph
 from xylograph import UserError
 from xylograph.core.examples import Example
+from xylograph.core.spellings import lookalikes
 from xylograph.models.vectors import published_start
 from xylograph.stages.classify import tuning
-from xylograph.stages.classify.splits import split_off
+from xylograph.stages.classify.partition import fold_numbers, split_off
 
 
 def classify(tmp_path, **keys):
@@ -119,6 +121,60 @@ def test_a_split_dev_has_every_class_and_no_copy_of_a_training_text():
     assert sorted(train + dev, key=lambda each: each.line) == examples
     assert {each.label for each in dev} == set(TOPICS)
     assert {each.text for each in dev}.isdisjoint(each.text for each in train)
+
+
+def test_folds_are_stratified_and_keep_copies_together():
+    examples = [Example(text, label) for label, text in [*labelled(0, 20) * 2, ("one", "ཧ")]]
+    folds = fold_numbers(examples, 5, BO)
+    assert folds[:60] == folds[60:120] and folds[-1] == 0
+    assert set(Counter(zip(folds[:-1], (each.label for each in examples), strict=False)).values()) == {8}
+
+
+@pytest.mark.parametrize("model", ["linear", "textcnn"])
+def test_a_small_set_is_scored_on_rows_that_its_models_never_saw(tmp_path, model):
+    rows = [("ab"[seed % 2], tibetan(seed, 8)) for seed in range(80)]
+    train = write_rows(tmp_path / "train.tsv", rows)
+    metrics = classify(tmp_path, train=train, model=model, epochs=12, batch=8, folds=3)
+    low, high = metrics["interval"]
+    assert (metrics["folds"], metrics["dev"]["items"], metrics["leakage"]["in_train"]) == (3, 80, 0)
+    assert low < metrics["dev"]["macro_f1"] < high < 0.75  # the labels are noise
+    assert xylograph.evaluate(tmp_path / "out", train)["accuracy"] > 0.9  # and the saved model has them all
+
+
+def test_labels_that_are_nearly_the_same_are_flagged(tmp_path):
+    rows = [
+        (label + "s" * (label == "sport" and n % 2), text) for n, (label, text) in enumerate(labelled(0, 12))
+    ]
+    metrics = classify(tmp_path, train=write_rows(tmp_path / "train.tsv", rows), model="linear")
+    assert metrics["folds"] == 5
+    assert any("'sport' and 'sports'" in note for note in metrics["notes"])
+
+
+def test_numbered_and_opposite_labels_are_not_alike():
+    assert lookalikes(["class 1", "class 2", "certain", "uncertain", "art", "war"]) == []
+    assert lookalikes(["sci-fi", "Sci Fi", "religion", "relgion"]) == [
+        ("Sci Fi", "sci-fi"),
+        ("relgion", "religion"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "label", ["sport; health", "sport,history", "sport|health", "sport/health", "sport、health"]
+)
+def test_a_row_with_several_labels_is_refused(tmp_path, label):
+    train = write_rows(
+        tmp_path / "train.tsv", [*labelled(0, 4), ("science/technology", "ཧི་ཧུ"), (label, "ཧོ་ཧེ")]
+    )
+    with pytest.raises(UserError, match="line 14: this row has several labels"):
+        classify(tmp_path, train=train, model="linear")
+    classify(tmp_path, train=train, model="linear", whole_labels=True)
+    assert label in xylograph.load(tmp_path / "out").classes
+
+
+def test_a_second_label_column_is_not_passed_over(tmp_path):
+    rows = [("text", "label", "label 2"), *((text, label, "other") for label, text in labelled(0, 4))]
+    with pytest.raises(UserError, match="'label 2' gives rows a second label"):
+        classify(tmp_path, train=write_rows(tmp_path / "train.tsv", rows))
 
 
 def test_published_vectors(tmp_path, tables):

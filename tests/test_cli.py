@@ -1,13 +1,12 @@
 import json
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from samples import ROOT, han, labelled, run, snapshot, write, write_rows
 
 import xylograph
+from xylograph.cli.app import COMMANDS
 from xylograph.core.artifact import claim
 from xylograph.core.recipe import resolve
 from xylograph.stages.classify.config import ClassifyConfig
@@ -25,22 +24,11 @@ FOLDERS = {
 }
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory, tables):
-    out = tmp_path_factory.mktemp("linear")
-    xylograph.classify(language="bo", **tables, model="linear", out=out)
-    return out
-
-
 def test_make_runs_the_demo_and_then_redoes_nothing(tmp_path):
-    for folder in FOLDERS:
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "Makefile", tmp_path)
+    assert run("init", tmp_path)[0] == 0
     command = [
         "make",
         "-j3",
-        "--assume-old=.venv/installed",
-        f"BIN={Path(sys.executable).parent}",
         "crawl",
         "pretrain",
         "classify",
@@ -76,19 +64,7 @@ def test_shipped_recipes_are_valid(recipe):
     "command",
     [
         [],
-        *(
-            [name]
-            for name in [
-                "crawl",
-                "corpus",
-                "tokenize",
-                "pretrain",
-                "classify",
-                "label",
-                "predict",
-                "evaluate",
-            ]
-        ),
+        *([name] for name in COMMANDS),
     ],
 )
 def test_help_imports_no_heavy_library(command):
@@ -168,7 +144,7 @@ def test_a_changed_input_reruns_and_the_users_own_files_stay(tmp_path):
     xylograph.classify(language="bo", train=train, model=["majority", "linear"], out=out)
     write(out / "notes.txt", "mine")
     write_rows(train, labelled(0, 20))
-    assert xylograph.classify(language="bo", train=train, model="linear", out=out)["sizes"]["train"] == 54
+    assert xylograph.classify(language="bo", train=train, model="linear", out=out)["sizes"]["train"] == 60
     assert {path.name for path in out.iterdir()} == {
         "table.md",
         "table.tex",

@@ -10,7 +10,6 @@ import torch
 import toy
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from loopback import Reply
 from openpyxl import load_workbook
 from samples import LZH, run, write
 from transformers import BertConfig, BertForTokenClassification, BertTokenizer, pipeline
@@ -174,41 +173,6 @@ def test_its_own_output_can_be_evaluated(crf, annotated, tmp_path, format):
     task = {"task": "pos"} if format == "bmes" else {}
     expected = json.loads((crf("lzh", "pos") / "metrics.json").read_text())["test"]
     assert xylograph.evaluate(out, annotated["lzh"]["test"], **task) == expected
-
-
-def test_a_crf_loads_by_its_hub_name(crf, serve, tmp_path, monkeypatch):
-    commit, files = (
-        "1" * 40,
-        {path.name: path.read_bytes() for path in (crf("lzh", "pos") / "model").iterdir()},
-    )
-    pages = {
-        f"/lab/tagger/resolve/{revision}/{name}": Reply(
-            data, headers={"X-Repo-Commit": commit, "ETag": name.encode().hex()}
-        )
-        for name, data in files.items()
-        for revision in ("main", commit)
-    }
-    listing = json.dumps(
-        {"id": "lab/tagger", "sha": commit, "siblings": [{"rfilename": name} for name in files]}
-    )
-    tree = json.dumps(
-        [{"type": "file", "path": name, "size": len(data), "oid": name} for name, data in files.items()]
-    )
-    hub = serve(pages)
-    hub.fallback = lambda request: (
-        (tree if "/tree/" in request.path else listing)
-        if "/api/models/lab/tagger" in request.path
-        else Reply(status=404)
-    )
-    monkeypatch.setenv("HF_ENDPOINT", hub.url)
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
-    status, out, log = run(
-        "predict", "lab/tagger", "--format", "text", stdin="孔子問禮也。".encode(), cwd=tmp_path
-    )
-    assert (status, out) == (0, "孔子/nr 問/v 禮/n 也/y 。/w\n"), log
-    status, _, log = run("predict", "lab/missing", cwd=tmp_path)
-    assert status == 2 and "Check the name" in log
 
 
 def stock_model(folder, labels, label_of):

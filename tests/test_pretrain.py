@@ -115,8 +115,8 @@ def test_muon_steps_as_torchs_own_does():
     shapes = [(8, 24), (24, 8), (8, 8)]
     ours, theirs = ([torch.nn.Parameter(torch.zeros(shape)) for shape in shapes] for _ in range(2))
     optimizers = [
-        optim.Muon(ours, 0.1, [], 0.1),
-        torch.optim.Muon(theirs, 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        optim.Muon(ours, 0.1, []),
+        torch.optim.Muon(theirs, 0.1, weight_decay=optim.WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
     ]
     for _ in range(3):
         for one, other in zip(ours, theirs, strict=True):

@@ -1,5 +1,6 @@
 """Xylograph's Python API. Each stage takes an optional recipe and any of its keys, and returns metrics."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,13 +12,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "UserError",
+    "check",
     "classify",
     "corpus",
     "crawl",
     "evaluate",
+    "init",
     "label",
     "load",
     "pretrain",
+    "profile",
+    "publish",
+    "restore",
     "sections",
     "tokenize",
 ]
@@ -29,6 +35,38 @@ def _run(stage: str, settings: str, recipe: str | Path | None, keys: dict[str, A
 
     config = resolve(getattr(import_module(f"xylograph.stages.{stage}.config"), settings), recipe, keys)
     return import_module(f"xylograph.stages.{stage}.stage").run(config)
+
+
+def profile(
+    text: str | Path,
+    *,
+    out: str | Path,
+    name: str | None = None,
+    code: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """Draft a script profile from a sample, and return its main guesses."""
+    from xylograph.onboarding.drafting import draft_profile
+
+    return draft_profile(str(text), Path(out), name, code, encoding)
+
+
+def init(folder: str | Path, **keys: Any) -> list[str]:
+    """Make a workspace, and return what to do next."""
+    from xylograph.core.recipe import resolve
+    from xylograph.onboarding.settings import InitSettings
+    from xylograph.onboarding.workspace import make_workspace
+
+    return make_workspace(Path(folder), resolve(InitSettings, None, keys))
+
+
+def check(*files: str | Path, **keys: Any) -> list[dict[str, Any]]:
+    """For each file: what it holds, and its findings. Later files are also looked for in earlier ones."""
+    from xylograph.core.recipe import resolve
+    from xylograph.onboarding.checking import check_files
+    from xylograph.onboarding.settings import CheckSettings
+
+    return check_files(list(map(str, files)), resolve(CheckSettings, None, keys))
 
 
 def crawl(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
@@ -86,3 +124,22 @@ def evaluate(model: str | Path, gold: str | Path, **keys: Any) -> dict[str, Any]
     from xylograph.inference.settings import EvaluateSettings
 
     return score_against(Path(model), str(gold), resolve(EvaluateSettings, None, keys))
+
+
+def restore(model: str | Path, texts: str | Iterable[str], **keys: Any) -> list[dict[str, Any]]:
+    """For each text: the text itself, and its gaps with their ranked readings."""
+    from xylograph.core.recipe import resolve
+    from xylograph.inference.restoration import restore_texts
+    from xylograph.inference.settings import RestoreSettings
+
+    given = [texts] if isinstance(texts, str) else list(texts)
+    return list(restore_texts(str(model), given, "the text", resolve(RestoreSettings, None, keys)))
+
+
+def publish(path: str | Path, repository: str, **keys: Any) -> dict[str, Any]:
+    """Send a model, tokenizer or corpus to the Hub, and return what was sent."""
+    from xylograph.core.recipe import resolve
+    from xylograph.hub.publishing import publish_folder
+    from xylograph.hub.settings import PublishSettings
+
+    return publish_folder(Path(path), repository, resolve(PublishSettings, None, keys))

@@ -10,6 +10,9 @@ from xylograph.core.progress import show_logs
 from xylograph.core.worker import keep_freed_memory
 
 COMMANDS = {
+    "profile": "Draft a script profile from a sample of text.",
+    "init": "Make a workspace for your own site or files.",
+    "check": "Say what a file holds, and what would go wrong.",
     "crawl": "Collect sites and public archives into a corpus.",
     "corpus": "Clean your own files into a corpus.",
     "sections": "Export a corpus's sections as a labelled set.",
@@ -19,6 +22,8 @@ COMMANDS = {
     "label": "Train and compare segmenters, taggers, name finders and punctuators.",
     "predict": "Label each line of a text with a saved model.",
     "evaluate": "Score a saved model, or any tool's predictions.",
+    "restore": "Propose readings for the gaps in a damaged text.",
+    "publish": "Send a model, tokenizer or corpus to the Hugging Face Hub.",
 }
 
 

@@ -1,20 +1,16 @@
 import sys
-from itertools import groupby
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import xylograph
 from xylograph.cli.flags import flags_of, given
+from xylograph.cli.lines import input_lines, paragraphs
 from xylograph.core.errors import UserError
 from xylograph.core.spans.settings import Format
+from xylograph.core.tables import TableSettings
 from xylograph.inference.settings import PredictSettings
-
-
-def _paragraphs(lines: list[str]) -> list[str]:
-    """Blank lines stay items of their own, so that the items are the whole file."""
-    runs = groupby(lines, lambda line: bool(line.strip()))
-    return [item for filled, run in runs for item in (["\n".join(run)] if filled else run)]
 
 
 def predict(
@@ -24,6 +20,9 @@ def predict(
     *,
     format: Format = "jsonl",
     index: str | None = None,
+    out: Path | None = None,
+    text_column: str | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
     flags: flags_of(PredictSettings) = None,  # type: ignore[valid-type]
 ) -> None:
@@ -38,25 +37,37 @@ def predict(
         How to write a labeller's spans. text is for reading: punctuated, and as word/tag.
     index
         Also write the entities to this .csv or .xlsx file.
+    out
+        Read FILE as a table, and write it here with a classifier's label and probability added.
+    text_column
+        The table's column with the text: its header, or its number from 1.
+    sheet
+        The sheet to read in an xlsx file.
     encoding
         The file's encoding, where the guess is wrong.
     """
     from xylograph.core.foreign import refuse_other_script, require_script
-    from xylograph.core.pinned import read_file
-    from xylograph.core.textfile import decode, split_lines
     from xylograph.inference.index import Index
 
     predictor = xylograph.load(model, **given(flags))
+    if out:
+        from xylograph.inference.table import label_table
+
+        label_table(
+            predictor, file, out, TableSettings(text_column=text_column, sheet=sheet, encoding=encoding)
+        )
+        return
+    if text_column or sheet or file.lower().endswith(".xlsx"):
+        raise UserError(f"{file} is to be read as a table. Name the labelled one to write with --out.")
     if format != "jsonl" and not predictor.tasks:
         raise UserError(f"--format {format} writes spans, and a classifier has none. Leave it out.")
     entities = Index(index, predictor) if index else None
-    name, data = ("standard input", sys.stdin.buffer.read()) if file == "-" else read_file(file)
-    lines = split_lines(decode(data, name, encoding))
+    name, lines = input_lines(file, encoding)
     if predictor.classifier:
         require_script(list(enumerate(lines, 1)), name, predictor.classifier.script, least=0.01)
     elif predictor.script:
         refuse_other_script(lines, name, predictor.script)
-    for result in predictor.results(_paragraphs(lines) if given(flags).get("running") else lines):
+    for result in predictor.results(paragraphs(lines) if given(flags).get("running") else lines):
         sys.stdout.writelines(result.json_parts() if format == "jsonl" else [result.written(format)])
         if entities:
             entities.add(result)

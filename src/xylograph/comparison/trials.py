@@ -18,7 +18,7 @@ from xylograph.core.errors import UserError
 from xylograph.core.progress import log
 from xylograph.core.textfile import json_line, read_json, stream_lines, write_json
 from xylograph.models.starts import Starts
-from xylograph.report.bootstrap import Tally, paired_bootstrap
+from xylograph.report.bootstrap import Tally, interval, paired_bootstrap
 from xylograph.report.charts import line_chart
 from xylograph.report.pages import write_page
 from xylograph.report.tables import lead_table, score_table
@@ -113,8 +113,7 @@ class Trials:
             if not (folder / "metrics.json").exists():
                 began = time.monotonic()
                 metrics = {"model": candidate.name, "seed": seed, **self._train(candidate, seed, folder)}
-                write_json(folder / "pending.json", {**metrics, "seconds": time.monotonic() - began})
-                (folder / "pending.json").replace(folder / "metrics.json")
+                write_json(folder / "metrics.json", {**metrics, "seconds": time.monotonic() - began})
             trial = Trial(candidate, folder, read_json(folder / "metrics.json"))
             self.done[candidate.name].append(trial)
             log.info(
@@ -187,12 +186,18 @@ class Trials:
             "notes": notes,
             "comparison": list(map(self._row, self.done.values())),
             "bootstrap": self._bootstrap(best),
+            "interval": interval(self._tally(best)),
         }
         _keep(best, metrics, draft)
         tables = [score_table(metrics, self.SCORES[0], self.SCORE_NAME), lead_table(metrics)]
         for name in ("table.md", "table.tex"):
             write_page(name, draft / name, tables=[table for table in tables if table[1:]])
         return best, metrics
+
+    def encoders_in(self, trial: Trial) -> list[str]:
+        """Those that the model, or a member of a blend, was tuned from."""
+        names = [trial.candidate.name, *trial.metrics.get("members", [])]
+        return list(filter(None, (self.done[name][0].candidate.encoder for name in names)))
 
     def charts(self) -> dict[str, str]:
         """The learning curves of each network's first seed."""

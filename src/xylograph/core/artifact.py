@@ -84,12 +84,12 @@ def is_hub_name(name: str) -> bool:
     )
 
 
-def encoder_place(name: str) -> str:
+def encoder_place(name: str, flag: str = "--encoder") -> str:
     if Path(name).is_dir():
         return str(model_folder(Path(name)))
     if not is_hub_name(name):
         raise UserError(
-            f"--encoder {name}: there is no such folder. Check the path, or run `make pretrain` first."
+            f"{flag} {name}: there is no such folder. Check the path, or run `make pretrain` first."
         )
     return name
 

@@ -1,5 +1,6 @@
 """Documents, and the folder of Parquet files that holds them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import chain
@@ -93,6 +94,19 @@ def parquet_documents(file: Path) -> Iterator[Document]:
                 yield from (Document(**row) for row in table.read_row_group(group).to_pylist())
     except (pa.ArrowException, TypeError):
         raise UserError(f"{file} is damaged or is not a corpus file. Make the corpus again.") from None
+
+
+def corpus_sources(files: Iterable[Path]) -> list[dict[str, str]]:
+    """Each source with its licence, and its address where all its documents have the same."""
+    addresses: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for file in files:
+        rows = pq.read_table(file, columns=["source", "licence", "url"]).group_by(["source", "licence"])
+        for row in rows.aggregate([("url", "min"), ("url", "max")]).to_pylist():
+            addresses[row["source"], row["licence"]] |= {row["url_min"], row["url_max"]}
+    return [
+        {"name": name, "address": min(found) if len(found) == 1 else "", "licence": licence}
+        for (name, licence), found in sorted(addresses.items())
+    ]
 
 
 def _sample(lines: Iterable[str]) -> list[tuple[int, str]]:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +31,10 @@ LABEL_NAMES = [
     "類別",
 ]
 _NAME_THEM = "Name the columns with --text-column and --label-column (a header name, or a number from 1)."
+
+
+class NoLabels(UserError):
+    """The table has texts alone."""
 
 
 class Span(NamedTuple):
@@ -132,7 +135,7 @@ def _guess_columns(
     if label is None:
         others = [index for index in columns if index != text]
         if not others:
-            raise UserError(
+            raise NoLabels(
                 f"{name}, line {rows[0].line}: there is no label column. "
                 "Write a label and a text on each row, with a tab or a comma between them."
             )
@@ -183,6 +186,13 @@ def table_examples(
         raise UserError(f"{table.name} has no examples. Write a label and a text on each row.")
     text = _column(settings.text_column, TEXT_NAMES, header, table)
     label = _column(settings.label_column, LABEL_NAMES, header, table)
+    numbered = rf"({'|'.join(LABEL_NAMES)}) ?\d+"
+    second = next((cell for cell in header or [] if re.fullmatch(numbered, column_name(cell))), None)
+    if second and label is not None and not settings.label_column:
+        raise UserError(
+            f"{table.name}: the column {second!r} gives rows a second label, and a classifier learns one. "
+            "Name the one to learn with --label-column."
+        )
     if text is None or label is None:
         text, label = _guess_columns(rows, text, label, script, table.name)
     if text == label:
@@ -229,20 +239,15 @@ def respell_labels(examples: list[Example], classes: list[str]) -> list[Example]
     return _respelled(examples, Spellings(classes))
 
 
-def text_records(
-    table: Table, column: str | int | None, script: Script
-) -> Iterator[tuple[int, str, dict[str, str]]]:
-    """The line, the text and the named cells of each row of a table that needs no labels."""
+def row_texts(
+    table: Table, column: str | int | None, script: Script | None
+) -> tuple[list[str] | None, list[tuple[Row, str]]]:
+    """The header, and each row below it with its text, of a table that needs no labels."""
     header, rows = _named_header(table, TableSettings(text_column=column))
     if not rows:
-        return
+        return header, []
     text = _column(column, TEXT_NAMES, header, table)
     if text is None:
         text = _longest(_filled_columns(rows), script)
     width = _width(header, rows)
-    for row in rows:
-        yield (
-            row.line,
-            _whole_text(row, text, width, table),
-            dict(zip(map(column_name, header or []), row.cells, strict=False)),
-        )
+    return header, [(row, _whole_text(row, text, width, table)) for row in rows]

@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import regex
 
 from xylograph.core.errors import UserError
+from xylograph.core.profile import load_profile, shipped_profiles
 from xylograph.core.script import Script
 
 # An Extended Wylie syllable: prefix, head letter, root, subjoined letter, vowel, suffixes, affix.
@@ -29,6 +31,18 @@ def script_share(text: str, script: Script) -> float:
     """The share of the text's letters that belong to the script; 0 where it has none."""
     letters = "".join(_WRITTEN.findall(text))
     return 1 - len(re.sub(script.letter + "+", "", letters)) / len(letters) if letters else 0.0
+
+
+def fitting_script(text: str, name: str) -> Script:
+    """The shipped script that the text has most of. Latin letters decide last, since tags are in them too."""
+    scripts = [Script(load_profile(language)) for language in shipped_profiles()]
+    for sample in (regex.sub(r"\p{Latin}+", " ", text[:_SAMPLE]), text[:_SAMPLE]):
+        script = max(scripts, key=partial(script_share, sample))
+        if script_share(sample, script) > 0.5:
+            return script
+        if _WRITTEN.search(sample):
+            break
+    raise UserError(f"{name} is in the script of no shipped profile. Give --language.")
 
 
 def diagnose(text: str, script: Script) -> Diagnosis:

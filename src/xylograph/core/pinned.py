@@ -101,7 +101,10 @@ def locate(source: str, contact: str = "") -> Path:
     """The file or folder on this machine that holds the source."""
     if not is_address(source):
         if not Path(source).exists():
-            raise UserError(f"{source}: there is no such file or folder. Check the path.")
+            path = Path(source)
+            alike = [each for each in path.parent.glob("*.*") if each.stem == path.stem]
+            advice = f"Did you mean {alike[0]}?" if alike else "Check the path."
+            raise UserError(f"{source}: there is no such file or folder. {advice}")
         return Path(source)
     data = os.environ.get("XYLOGRAPH_DATA")
     return (

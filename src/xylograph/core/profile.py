@@ -36,7 +36,7 @@ Character = Annotated[str, StringConstraints(min_length=1, max_length=1)]
 class Profile(Settings):
     name: str
     code: str
-    unit: Literal["syllable", "character"]
+    unit: Literal["syllable", "word", "character"]
     letters: list[CodeSpan] = Field(min_length=1)
     separators: str = ""
     sentence_marks: str = ""
@@ -45,17 +45,29 @@ class Profile(Settings):
     breaks: str = ""
     """The marks that `break` learns as one, the first. By default, the sentence marks."""
     lost: list[Pattern] = Field(default=[])
-    """How editions write lost characters. A group `count` holds their number."""
+    """How editions write lost characters. A group `count` holds their number, unless `vague` matches."""
     radicals: str | list[str] = Field(default=[])
     """Groups of characters with one radical, or the file beside the profile that lists them."""
     ignored: list[CodeSpan] = Field(default=[])
     equivalents: dict[Character, str] = Field(default={})
+    fold_case: bool = False
+    """Capitals count as small letters."""
+    fold_forms: bool = False
+    """Presentation forms, ligatures and full-width signs count as the plain ones."""
     mark_order: list[list[CodeSpan]] = Field(default=[])
     variants: str | list[str] = Field(default=[])
     """Groups of variant characters, or the file beside the profile that lists them."""
     transliteration: Literal["wylie"] | None = None
-    direction: Literal["ltr", "rtl"] = "ltr"
+    direction: Literal["ltr", "rtl", "vertical-lr", "vertical-rl"] = "ltr"
     fonts: list[Annotated[str, StringConstraints(pattern=r"^[\w .-]+$")]] = Field(default=[])
+
+    @property
+    def marks(self) -> str:
+        return self.punctuation or self.sentence_marks
+
+    @property
+    def html_direction(self) -> str:
+        return "rtl" if self.direction == "rtl" else "ltr"
 
     def digest(self) -> str:
         return digest_of(self.model_dump())
@@ -68,15 +80,19 @@ def shipped_profiles() -> dict[str, Path]:
     }
 
 
-def load_profile(language: str) -> Profile:
-    """The profile at that path, or of that name."""
+def profile_path(language: str) -> Path:
     named = shipped_profiles()
     path = named.get(language, Path(language))
     if not path.is_file():
         raise UserError(
             f"--language {language}: there is no such profile or file. {suggest(language, named)}"
         )
-    profile = resolve(Profile, path)
+    return path
+
+
+def load_profile(language: str) -> Profile:
+    """The profile at that path, or of that name."""
+    profile = resolve(Profile, path := profile_path(language))
     for key in ("variants", "radicals"):
         if isinstance(file := getattr(profile, key), str):
             lines = split_lines(read_text(path.parent / file))

@@ -60,7 +60,9 @@ class Memo(dict[str, T]):
 class Script:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.syllabic = profile.unit == "syllable"
+        self.codes = [profile.code]
+        # Whether a unit is a run of letters: a syllable or a word.
+        self.syllabic = profile.unit != "character"
         # What stands between two units in running text.
         self.joiner = (profile.separators or " ")[0] if self.syllabic else ""
         self.letter = f"[{members(profile.letters)}]"
@@ -84,7 +86,8 @@ class Script:
         steps: list[normalizers.Normalizer] = [
             normalizers.Replace(Regex(f"[{members([*INVISIBLE, *profile.ignored])}]"), ""),
             *(normalizers.Replace(form, equal) for form, equal in profile.equivalents.items()),
-            normalizers.NFD(),
+            normalizers.NFKD() if profile.fold_forms else normalizers.NFD(),
+            *([normalizers.Lowercase()] if profile.fold_case else []),
         ]
         # A replacement cannot refer to a group, so an early mark is written again in place, then removed.
         for rank in range(1, len(profile.mark_order)):
@@ -143,17 +146,19 @@ class JointScript(Script):
     """Several scripts for one tokenizer. Each keeps its own unit."""
 
     def __init__(self, profiles: Sequence[Profile]) -> None:
-        leading = [profile for profile in profiles if profile.unit == "syllable"] or list(profiles)
+        leading = [profile for profile in profiles if profile.unit != "character"] or list(profiles)
         lists = ("ignored", "mark_order", "variants", "fonts")
         joint = {
             "name": " and ".join(profile.name for profile in profiles),
             "letters": [span for profile in leading for span in profile.letters],
             "separators": "".join(profile.separators for profile in profiles),
-            "punctuation": "".join(profile.punctuation or profile.sentence_marks for profile in profiles),
+            "punctuation": "".join(profile.marks for profile in profiles),
+            **{key: any(getattr(each, key) for each in profiles) for key in ("fold_case", "fold_forms")},
             "equivalents": dict(ChainMap(*(profile.equivalents for profile in profiles))),
             **{key: [item for profile in profiles for item in getattr(profile, key)] for key in lists},
         }
         super().__init__(leading[0].model_copy(update=joint))
+        self.codes = [profile.code for profile in profiles]
         self.letter = f"[{members(span for profile in profiles for span in profile.letters)}]"
         self._letter = re.compile(self.letter)
         if alone := members(span for each in profiles if each not in leading for span in each.letters):

@@ -4,12 +4,28 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from xylograph.core.errors import UserError
 
 MAX_CELL = 32_767
 MAX_ROWS = 1_048_575
 Rows = Iterable[Sequence[str | int | float]]
+
+
+def put(sheet: Any, line: int, column: int, value: str | int | float) -> None:
+    if not isinstance(value, str):
+        sheet.cell(line, column, value)
+        return
+    escaped = re.sub(
+        r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", value
+    )
+    sheet.cell(line, column, escaped).data_type = "s"  # or a leading = would make a formula
+
+
+def inert(cell: str | int | float) -> str | int | float:
+    """For CSV: with an apostrophe before what a spreadsheet would run as a formula."""
+    return re.sub(r"^(?=\s*[-=+@＝＋－＠])", "'", cell) if isinstance(cell, str) else cell
 
 
 def write_workbook(rows: Rows, out: Path, instead: str) -> None:
@@ -24,20 +40,11 @@ def write_workbook(rows: Rows, out: Path, instead: str) -> None:
                 raise UserError(
                     f"{out}: row {line} does not fit in a spreadsheet. Write a {instead} file instead."
                 )
-            if not isinstance(value, str):
-                sheet.cell(line, column, value)
-                continue
-            escaped = re.sub(
-                r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", value
-            )
-            sheet.cell(line, column, escaped).data_type = "s"  # or a leading = would make a formula
+            put(sheet, line, column, value)
     book.save(out)
 
 
 def write_csv(rows: Rows, out: Path) -> None:
-    """With the BOM that Excel needs, and an apostrophe before what it would run as a formula."""
+    """With the BOM that Excel needs."""
     with out.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(
-            [re.sub(r"^(?=\s*[-=+@＝＋－＠])", "'", cell) if isinstance(cell, str) else cell for cell in row]
-            for row in rows
-        )
+        csv.writer(file).writerows(map(inert, row) for row in rows)

@@ -1,9 +1,12 @@
-"""Rows of cells from TSV, CSV, JSON Lines and xlsx files, as people really save them."""
+"""Rows of cells from TSV, CSV, JSON and xlsx files, as people really save them."""
 
 import csv
 import io
+import json
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,8 +42,9 @@ class Table:
     rows: list[Row]
     """Every row that is not blank."""
     header: list[str] | None = None
-    """Known only for JSON Lines. Elsewhere a header is one of the rows."""
+    """Known only for JSON. Elsewhere a header is one of the rows."""
     separator: str = ""
+    sheet: str = ""
 
 
 def _cell(value: Any) -> str:
@@ -71,11 +75,34 @@ def _workbook(data: bytes, name: str, sheet: str | None) -> Table:
     filled = [title for title, rows in sheets.items() if rows] if sheet is None else [sheet]
     if len(filled) > 1:
         raise UserError(f"{name} has several sheets ({', '.join(filled)}). Name one with --sheet.")
-    return Table(name, sheets[filled[0]] if filled else [])
+    return Table(name, sheets[filled[0]], sheet=filled[0]) if filled else Table(name, [])
 
 
-def _json_lines(lines: list[str], name: str) -> Table:
-    objects = list(json_objects(lines, name))
+def _records(value: Any, outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The innermost objects, each with the plain fields of those around it, as `chapters.title`."""
+    for each in value if isinstance(value, list) else [value]:
+        if not isinstance(each, dict):
+            raise ValueError
+        lists = {key: v for key, v in each.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+        if not lists:
+            yield each | outer
+        for key, inner in lists.items():
+            around = {f"{key}.{name}": field for name, field in each.items() if name not in lists}
+            yield from _records(inner, outer | around)
+
+
+def _json(text: str, name: str) -> Table:
+    """One document of nested lists, whose rows are numbered in place of lines, or JSON Lines."""
+    if name.lower().endswith(".json"):
+        with suppress(ValueError, RecursionError):
+            records = list(_records(json.loads(text, parse_float=str), {}))
+            json.dumps(records, ensure_ascii=False).encode()  # refuses half a surrogate pair
+            return _object_table(enumerate(records, 1), name)
+    return _object_table(json_objects(split_lines(text), name), name)
+
+
+def _object_table(numbered: Iterable[tuple[int, dict[str, Any]]], name: str) -> Table:
+    objects = list(numbered)
     header = list(dict.fromkeys(key for _, fields in objects for key in fields))
     return Table(
         name, [Row(line, [_cell(fields.get(key)) for key in header]) for line, fields in objects], header
@@ -150,5 +177,5 @@ def parse_table(data: bytes, name: str, sheet: str | None = None, encoding: str 
         return _workbook(data, name, sheet)
     text = decode(data, name, encoding)
     if suffix in {".jsonl", ".ndjson", ".json"} or text.lstrip().startswith('{"'):
-        return _json_lines(split_lines(text), name)
+        return _json(text, name)
     return _delimited(split_lines(text), name)

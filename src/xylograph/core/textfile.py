@@ -96,7 +96,10 @@ def json_line(value: Any) -> str:
 
 
 def write_json(path: Path, value: Any) -> None:
-    path.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
+    """The file gets its name only once it is whole."""
+    pending = path.with_name(f"{path.name}.pending")
+    pending.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
+    pending.replace(path)
 
 
 def read_json(path: Path) -> Any:

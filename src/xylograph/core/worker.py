@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,9 +74,7 @@ def serve(work: Callable[[str], None]) -> None:
     os._exit(0)
 
 
-def run_workers(
-    module: str, jobs: Sequence[str], environment: Mapping[str, str] | None = None, stop_together: bool = True
-) -> None:
+def run_workers(module: str, jobs: Sequence[str], stop_together: bool = True) -> None:
     """Run one worker per job, all at once, and raise the message of one that fails."""
     with TemporaryDirectory(prefix="xylograph-") as scratch:
         workers: dict[Path, subprocess.Popen[bytes]] = {}
@@ -97,7 +95,6 @@ def run_workers(
                     [sys.executable, "-P", "-m", module, str(folder)],
                     stdin=subprocess.PIPE,
                     stdout=2,
-                    env={**os.environ, **(environment or {})},
                 )
             with on_sigterm(pass_on):
                 while None in (codes := [worker.poll() for worker in workers.values()]):

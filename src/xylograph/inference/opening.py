@@ -1,5 +1,6 @@
 """Finds the model that a path or a Hub name stands for."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from xylograph.core.artifact import is_hub_name, model_folder
@@ -15,11 +16,13 @@ def _ours_from_hub(name: str) -> Path | None:
     from huggingface_hub.errors import EntryNotFoundError
 
     try:
-        try:
-            hf_hub_download(name, SPEC)
-        except EntryNotFoundError:
-            return None
-        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+        # Where the repository's top is a stock model, ours is in a folder.
+        for folder in ("", "model/"):
+            with suppress(EntryNotFoundError):
+                hf_hub_download(name, folder + SPEC)
+                wanted = [f"{folder}*.json", f"{folder}*.safetensors"]
+                return Path(snapshot_download(name, allow_patterns=wanted), folder)
+        return None
     except Exception as error:  # each library on the way has errors of its own
         cause = str(error).strip().partition("\n")[0]
         raise UserError(

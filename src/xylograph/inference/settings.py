@@ -25,3 +25,16 @@ class EvaluateSettings(TableSettings, SpanSettings):
     """What a file of spans is scored as. By default, what its format suggests."""
     language: str | None = None
     """The profile of a file of spans. By default, the shipped one that fits."""
+
+
+class RestoreSettings(Settings):
+    language: str | None = None
+    """The text's profile. By default, the shipped one that fits."""
+    top: int = Field(default=10, ge=1, le=100)
+    """How many readings to propose for a gap."""
+    lost: Several[Pattern] = Field(default=[])
+    """Matches how your edition marks one lost unit, besides the profile's marks."""
+    running: bool = False
+    """Lines are hard-wrapped, and only a blank line ends a paragraph."""
+    page_marks: Pattern | None = None
+    """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Example, Span
-from xylograph.core.foreign import script_share
+from xylograph.core.foreign import fitting_script
 from xylograph.core.pinned import read_file
-from xylograph.core.profile import load_profile, shipped_profiles
+from xylograph.core.profile import load_profile
 from xylograph.core.progress import log
 from xylograph.core.script import Script
-from xylograph.core.spans.reading import format_of, lines_of, read_annotated
+from xylograph.core.spans.reading import has_spans, lines_of, read_annotated
 from xylograph.core.spans.settings import Source
 from xylograph.core.spans.sources import Reader
 from xylograph.core.spans.tasks import UNTAGGED, WORD, WORD_TASKS, is_mark
@@ -25,12 +25,7 @@ from xylograph.report.span_scores import Scorer, blanks, ink
 def _script(settings: EvaluateSettings, gold: str) -> Script:
     if settings.language:
         return Script(load_profile(settings.language))
-    sample = "".join(lines_of(*read_file(gold), settings.encoding)[:500])
-    scripts = [Script(load_profile(name)) for name in shipped_profiles()]
-    script = max(scripts, key=lambda script: script_share(sample, script))
-    if not script_share(sample, script):
-        raise UserError(f"{gold} is in the script of no shipped profile. Give --language.")
-    return script
+    return fitting_script("".join(lines_of(*read_file(gold), settings.encoding)[:500]), gold)
 
 
 def _gold(reader: Reader, gold: str) -> list[Example]:
@@ -64,13 +59,8 @@ def score_labeller(model: Labeller, gold: str, settings: EvaluateSettings) -> di
 
 
 def holds_spans(predictions: str, settings: EvaluateSettings) -> bool:
-    """Whether this is a labeller's output. A classifier's table has one line for each item."""
-    lines = lines_of(*read_file(predictions), settings.encoding) if not settings.task else []
-    format = format_of(lines)
-    in_blocks = format in ("columns", "soas") and any(not line.strip() for line in lines[1:-1])
-    short = in_blocks and np.median([len(line.split()[0]) for line in lines if line.strip()]) < 12
-    spans = format == "jsonl" and any('"start"' in line for line in lines)
-    return bool(settings.task or spans or short or format in ("tagged", "conllu"))
+    """Whether this is a labeller's output."""
+    return bool(settings.task) or has_spans(lines_of(*read_file(predictions), settings.encoding))
 
 
 def _aligned(

@@ -1,7 +1,8 @@
 """What turns a text into vectors: a table of its own, or a pretrained encoder."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,21 +91,32 @@ def table_start(tokenizer: Tokenizer, vectors: np.ndarray | None = None) -> Star
     return Start(tokenizer, spec, None if vectors is None else {"weight": torch.from_numpy(vectors)})
 
 
-def load_pretrained(name: str, kind: Any, advice: str) -> tuple[Any, Any]:
-    """A model of this Auto class and its tokenizer, from a folder or the Hub. No code of theirs is run."""
-    from transformers import AutoTokenizer
-
+@contextmanager
+def _loading(name: str, advice: str) -> Iterator[None]:
     from xylograph.models.bert import quiet_transformers
 
     quiet_transformers()
     try:
-        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        tokenizer.backend_tokenizer.get_vocab_size()  # only a fast tokenizer gives offsets
+        yield
     except Exception as error:  # each library on the way has errors of its own
         cause = str(error).strip().partition("\n")[0]
         raise UserError(f"{name} could not be loaded ({cause}). {advice}") from None
-    return model, tokenizer
+
+
+def load_pretrained_tokenizer(name: str, advice: str) -> Any:
+    from transformers import AutoTokenizer
+
+    with _loading(name, advice):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer.backend_tokenizer.get_vocab_size()  # only a fast tokenizer gives offsets
+    return tokenizer
+
+
+def load_pretrained(name: str, kind: Any, advice: str) -> tuple[Any, Any]:
+    """A model of this Auto class and its tokenizer, from a folder or the Hub. No code of theirs is run."""
+    with _loading(name, advice):
+        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+    return model, load_pretrained_tokenizer(name, advice)
 
 
 def spec_of(model: Any, tokenizer: Any) -> EmbedderSpec:

@@ -12,20 +12,26 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
+from xylograph.core.profile import code_points
 from xylograph.core.script import Script
 from xylograph.core.textfile import read_json, write_json
-from xylograph.models.calibration import best_scale
 from xylograph.models.classifier import Classifier
 from xylograph.models.saving import WEIGHTS
 
 COSTS = (0.1, 0.2, 0.4, 0.8, 1.6)
 MAX_FEATURES = 300_000
+# Up to here, weighing the classes in training beats shifting their scores after it.
+FEW_ROWS = 1000
 
 
 def _vectorizers(script: Script) -> list[TfidfVectorizer]:
-    """They read a text's units with spaces between them. Where units are characters, one is enough."""
+    """They read a text's units with spaces between them."""
     shared = {"lowercase": False, "sublinear_tf": True, "max_features": MAX_FEATURES, "dtype": np.float32}
-    units = TfidfVectorizer(token_pattern="[^ ]+", ngram_range=(1, 2), **shared)
+    if script.profile.unit == "word":  # most words are seen once, but their stems recur
+        return [TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 6), **shared)]
+    # Two letters of an unspaced alphabet, such as Thai, say far less than two Han characters.
+    alphabetic = not script.syllabic and sum(len(code_points(span)) for span in script.profile.letters) < 1000
+    units = TfidfVectorizer(token_pattern="[^ ]+", ngram_range=(1, 5 if alphabetic else 2), **shared)
     return (
         [units, TfidfVectorizer(analyzer="char", ngram_range=(2, 5), **shared)]
         if script.syllabic
@@ -49,26 +55,30 @@ class Linear(Classifier):
         spelled = self._spelled(texts)
         return sparse.hstack([vectorizer.transform(spelled) for vectorizer in self.vectorizers], "csr")
 
-    def fit(
-        self, texts: Sequence[str], labels: np.ndarray, dev_texts: Sequence[str], dev_labels: np.ndarray
-    ) -> float:
-        """Returns the cost of a mistake, C, that had the least loss on dev."""
+    def _learn_features(self, texts: Sequence[str]) -> sparse.csr_matrix:
         spelled = self._spelled(texts)
-        features = sparse.hstack(
-            [vectorizer.fit_transform(spelled) for vectorizer in self.vectorizers], "csr"
-        )
-        dev, least = self._features(dev_texts), np.inf
+        return sparse.hstack([vectorizer.fit_transform(spelled) for vectorizer in self.vectorizers], "csr")
+
+    def _learn_weights(self, features: sparse.csr_matrix, labels: np.ndarray, cost: float) -> None:
+        weights = "balanced" if len(labels) <= FEW_ROWS else None
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm = LinearSVC(C=cost, class_weight=weights, tol=1e-2, random_state=0).fit(features, labels)
+        sides = np.array([[-0.5], [0.5]]) if len(self.classes) == 2 else np.ones((1, 1))
+        self.weights = np.ascontiguousarray((sides * svm.coef_).T, np.float32)
+        self.intercepts = (sides[:, 0] * svm.intercept_).astype(np.float32)
+
+    def try_costs(
+        self, texts: Sequence[str], labels: np.ndarray, judged: Sequence[str]
+    ) -> dict[float, np.ndarray]:
+        """The scores of the judged texts under each cost of a mistake, C."""
+        features, dev, scores = self._learn_features(texts), self._features(judged), {}
         for cost in COSTS:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm = LinearSVC(C=cost, tol=1e-2, random_state=0).fit(features, labels)
-            sides = np.array([[-0.5], [0.5]]) if len(self.classes) == 2 else np.ones((1, 1))
-            weights, intercepts = (sides * svm.coef_).T, sides[:, 0] * svm.intercept_
-            loss = best_scale(dev @ weights + intercepts, dev_labels)[1]
-            if loss < least:
-                least, chosen = loss, cost
-                self.weights = np.ascontiguousarray(weights, np.float32)
-                self.intercepts = intercepts.astype(np.float32)
-        return chosen
+            self._learn_weights(features, labels, cost)
+            scores[cost] = dev @ self.weights + self.intercepts
+        return scores
+
+    def fit(self, texts: Sequence[str], labels: np.ndarray, cost: float) -> None:
+        self._learn_weights(self._learn_features(texts), labels, cost)
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         return self._features(texts) @ self.weights + self.intercepts

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 WARMUP = 0.05
+WEIGHT_DECAY = 0.01
 Groups = Iterable[tuple[Iterable[nn.Parameter], float]]
 _ADAM: dict[str, Any] = {"betas": (0.9, 0.98), "eps": 1e-7, "fused": True}
 # Jordan's Newton-Schulz iteration, which takes every singular value close to 1.
@@ -15,19 +16,20 @@ _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 _MOMENTUM = 0.95
 
 
-def _split(groups: Groups, decay: float) -> list[dict[str, Any]]:
+def _split(groups: Groups) -> list[dict[str, Any]]:
     split = []
     for parameters, rate in groups:
         trained = [parameter for parameter in parameters if parameter.requires_grad]
         for matrices in (True, False):
             if chosen := [parameter for parameter in trained if (parameter.ndim > 1) == matrices]:
-                split.append({"params": chosen, "lr": rate, "peak": rate, "weight_decay": decay * matrices})
+                decay = WEIGHT_DECAY * matrices
+                split.append({"params": chosen, "lr": rate, "peak": rate, "weight_decay": decay})
     return split
 
 
-def adamw(groups: Groups, decay: float = 0.01) -> torch.optim.AdamW:
+def adamw(groups: Groups) -> torch.optim.AdamW:
     """Each group is some parameters and their peak rate. Biases and norms do not decay."""
-    return torch.optim.AdamW(_split(groups, decay), **_ADAM)
+    return torch.optim.AdamW(_split(groups), **_ADAM)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
@@ -46,9 +48,9 @@ class Muon(torch.optim.AdamW):
     torch.optim.Muon computes in bf16, which most processors only emulate, and DeepSpeed takes one optimiser.
     """
 
-    def __init__(self, matrices: Iterable[nn.Parameter], rate: float, groups: Groups, decay: float) -> None:
-        own = [{**group, "orthogonal": True} for group in _split([(matrices, rate)], decay)]
-        super().__init__(own + _split(groups, decay), **_ADAM)
+    def __init__(self, matrices: Iterable[nn.Parameter], rate: float, groups: Groups) -> None:
+        own = [{**group, "orthogonal": True} for group in _split([(matrices, rate)])]
+        super().__init__(own + _split(groups), **_ADAM)
 
     @torch.no_grad()
     def _step_matrices(self, group: dict[str, Any]) -> None:

@@ -30,6 +30,8 @@ class Plan:
     patience: int
     minutes: float | None = None
     """The schedule is shortened to end by then."""
+    keeps_last: bool = False
+    """Whether the run goes to its end whatever dev says, as it must where dev is to score it fairly."""
     per_token: bool = False
     """Whether each token has a label. Only then is the dev score steady enough to pick the epoch."""
 
@@ -106,7 +108,7 @@ def train(
                 "merit": merit,
             }
         )
-        if merit > best_merit:
+        if merit > best_merit or plan.keeps_last:
             best_merit, best_epoch = merit, epoch
             best_weights = {name: value.detach().clone() for name, value in network.state_dict().items()}
         if epoch - best_epoch >= plan.patience or progress >= 1:

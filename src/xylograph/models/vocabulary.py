@@ -1,6 +1,7 @@
 """Builds tokenizers that never need [UNK]: what the vocabulary lacks is spelled out, in bytes if need be."""
 
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, decoders, models, normalizers, processors
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 from xylograph.core.errors import UserError
 from xylograph.core.profile import code_points
@@ -19,14 +20,23 @@ SPECIALS = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mas
 BYTES = [f"<0x{value:02X}>" for value in range(256)]
 INSIDE = "##"
 COVERAGE = 0.995
-SENTENCEPIECE_SIZE = 8000
+# The most entries of a vocabulary of learnt pieces, and how often a piece of a word must occur.
+PIECES, RAREST_PIECE = 8000, 10
 SENTENCEPIECE_SAMPLE = 1_000_000
+# Of a script with more letters, such as Latin, only those in the corpus get entries.
+MAX_ALPHABET = 300
+# Entries with their ids, and merges.
+Learnt = tuple[dict[str, int], list[tuple[str, str]]]
 
 
 def count_units(texts: Iterable[str], script: Script, as_written: bool = False) -> Counter[str]:
     pieces: Counter[str] = Counter()
     for text in texts:
         pieces.update(script.pieces(text))
+    return units_of(pieces, script, as_written)
+
+
+def units_of(pieces: Counter[str], script: Script, as_written: bool) -> Counter[str]:
     units: Counter[str] = Counter()
     for piece, count in pieces.items():
         for unit in re.findall(script.unit_pattern, piece) if as_written else script.units(piece):
@@ -44,18 +54,8 @@ def _finished(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer
 
 
-def unit_tokenizer(
-    counts: Counter[str], script: Script, size: int | None = None, whole: bool = True
-) -> Tokenizer:
-    """Frequent units are one token, unless `whole` is off. Others are a known unit and then letters."""
-    entries = [*SPECIALS.values(), *BYTES]
-    if script.syllabic:
-        # Every letter is an entry in both places, for BPE would spell the ## of a missing one in bytes.
-        spans = chain.from_iterable(map(code_points, script.profile.letters))
-        letters = [letter for letter in map(chr, spans) if script.units(letter) == [letter]]
-        entries += [*letters, *(INSIDE + letter for letter in letters)]
-    if size and size < len(entries):
-        raise UserError(f"--vocab-size {size} is too small for this script. Give at least {len(entries)}.")
+def _frequent_units(counts: Counter[str], entries: list[str], size: int | None, whole: bool) -> Learnt:
+    """A rare unit is spelled as a known one and then letters."""
     ids = {entry: number for number, entry in enumerate(entries)}
     uncovered = counts.total()
     spare = (1 - COVERAGE) * uncovered
@@ -66,7 +66,47 @@ def unit_tokenizer(
         if whole or len(unit) == 1:
             ids.setdefault(unit, len(ids))
     words = [unit for unit in list(ids)[len(entries) :] if len(unit) > 1]
-    merges = [(unit[:-1], INSIDE + unit[-1]) for unit in words if unit[:-1] in ids]
+    return ids, [(unit[:-1], INSIDE + unit[-1]) for unit in words if unit[:-1] in ids]
+
+
+def _word_pieces(counts: Counter[str], entries: list[str], size: int) -> Learnt:
+    """Words are too many to list, and their stems and suffixes recur."""
+    known, learner = set(entries), Tokenizer(models.BPE())
+    signs = [unit for unit, count in counts.most_common() if len(unit) == 1 and count > 1]
+    entries = list(dict.fromkeys([*entries, *signs]))[:size]
+    learner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    # Given beforehand, the letters have the same ids on every run, and so ties fall the same way.
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        min_frequency=RAREST_PIECE,
+        special_tokens=entries,
+        continuing_subword_prefix=INSIDE,
+        show_progress=False,
+    )
+    words = (f"{unit} " * min(count, 100_000) for unit, count in counts.items() if known.issuperset(unit))
+    learner.train_from_iterator(words, trainer)
+    learnt = json.loads(learner.to_str())["model"]
+    return learnt["vocab"], list(map(tuple, learnt["merges"]))
+
+
+def unit_tokenizer(
+    counts: Counter[str], script: Script, size: int | None = None, whole: bool = True
+) -> Tokenizer:
+    """Frequent units are one token, unless `whole` is off."""
+    entries = [*SPECIALS.values(), *BYTES]
+    if script.syllabic:
+        # Every letter is an entry in both places, for BPE would spell the ## of a missing one in bytes.
+        spans = chain.from_iterable(map(code_points, script.profile.letters))
+        letters = [letter for letter in map(chr, spans) if script.units(letter) == [letter]]
+        if len(letters) > MAX_ALPHABET:
+            letters = sorted({letter for unit in counts for letter in unit}.intersection(letters))
+        entries += [*letters, *(INSIDE + letter for letter in letters)]
+    if size and size < len(entries):
+        raise UserError(f"--vocab-size {size} is too small for this script. Give at least {len(entries)}.")
+    if whole and script.profile.unit == "word":
+        ids, merges = _word_pieces(counts, entries, size or PIECES)
+    else:
+        ids, merges = _frequent_units(counts, entries, size, whole)
     tokenizer = Tokenizer(
         models.BPE(
             ids,
@@ -110,7 +150,7 @@ def sentencepiece_tokenizer(texts: Iterable[str], units: int, script: Script, si
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=_runs(texts, script, joiner, SENTENCEPIECE_SAMPLE / units),
             model_writer=model,
-            vocab_size=(size or SENTENCEPIECE_SIZE) - len(SPECIALS) - len(BYTES),
+            vocab_size=(size or PIECES) - len(SPECIALS) - len(BYTES),
             hard_vocab_limit=False,
             character_coverage=0.9995,
             normalization_rule_name="identity",

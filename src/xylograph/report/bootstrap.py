@@ -1,6 +1,6 @@
 """A paired bootstrap of F1: every model is scored on the same draws of the items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,19 @@ def _f1(weights: np.ndarray, tally: Tally) -> np.ndarray:
     return (2 * right / np.maximum(both, 1)).sum(1) / np.maximum((both > 0).sum(1), 1)
 
 
+def _draws(items: int) -> Iterator[np.ndarray]:
+    """How often each item is drawn, for some draws at a time."""
+    random, at_once = np.random.default_rng(0), 50
+    return (random.multinomial(items, np.full(items, 1 / items), at_once) for _ in range(DRAWS // at_once))
+
+
+def interval(tally: Tally) -> list[float] | None:
+    """The 95% interval of one run's F1."""
+    if (items := tally.right.shape[0]) < MIN_ITEMS:
+        return None
+    return np.quantile([_f1(weights, tally) for weights in _draws(items)], [0.025, 0.975]).tolist()
+
+
 def paired_bootstrap(
     tallies: Mapping[str, Sequence[Tally]], pairs: Sequence[tuple[str, str]]
 ) -> list[dict[str, Any]]:
@@ -43,10 +56,7 @@ def paired_bootstrap(
     def scores(weights: np.ndarray) -> dict[str, np.ndarray]:
         return {name: np.mean([_f1(weights, each) for each in seeds], 0) for name, seeds in tallies.items()}
 
-    random, at_once = np.random.default_rng(0), 50
-    draws = [
-        scores(random.multinomial(items, np.full(items, 1 / items), at_once)) for _ in range(DRAWS // at_once)
-    ]
+    draws = list(map(scores, _draws(items)))
     whole, results = scores(np.ones((1, items))), []
     for first, second in pairs:
         leads = np.concatenate([draw[first] - draw[second] for draw in draws])

@@ -1,12 +1,13 @@
 """Fills the templates. Everything that comes from a user's files is escaped."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from xylograph.report.tables import lead_table
+from xylograph.report.tables import interval_sentence, lead_table
 
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -24,11 +25,16 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     percent=lambda fraction: f"{100 * fraction:.1f}",
     thousands=lambda number: f"{round(number):,}",
+    toml=lambda value: json.dumps(value, ensure_ascii=False),
     latex=lambda text: " ".join(text.split()).translate(_LATEX),
     markdown=lambda text: re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split())),
 )
-_TEMPLATES.globals["leads"] = lead_table
+_TEMPLATES.globals.update(leads=lead_table, interval_sentence=interval_sentence)
+
+
+def render(template: str, **facts: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**facts)
 
 
 def write_page(template: str, path: Path, **facts: Any) -> None:
-    path.write_text(_TEMPLATES.get_template(template).render(**facts), encoding="utf-8")
+    path.write_text(render(template, **facts), encoding="utf-8")

@@ -19,6 +19,19 @@ def score_table(metrics: dict[str, Any], score: str, title: str) -> Cells:
     return table
 
 
+def interval_sentence(metrics: dict[str, Any], score: str, title: str) -> str:
+    if not metrics.get("interval"):
+        return ""
+    split = "test" if "test" in metrics else "dev"
+    where = (
+        f"under {metrics['folds']}-fold cross-validation"
+        if split == "dev" and metrics.get("folds", 1) > 1
+        else f"on {split}"
+    )
+    value, low, high = (f"{100 * each:.1f}" for each in (metrics[split][score], *metrics["interval"]))
+    return f"The saved model has {title} {value} {where}, with a 95% interval of {low} to {high}."
+
+
 def lead_table(metrics: dict[str, Any]) -> Cells:
     table = [["Model", "Against", f"Lead on {'test' if 'test' in metrics else 'dev'}", "95% interval", "p"]]
     for pair in metrics["bootstrap"]:

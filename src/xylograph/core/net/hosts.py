@@ -1,7 +1,10 @@
 """Which addresses belong to a site."""
 
 from collections.abc import Iterable
+from typing import Annotated
 from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
 
 
 def host_of(url: str) -> str | None:
@@ -15,6 +18,15 @@ def host_of(url: str) -> str | None:
         return host if parts.port in (None, usual_port) else f"{host}:{parts.port}"
     except ValueError:
         return None
+
+
+def _is_web_address(url: str) -> str:
+    if not host_of(url):
+        raise ValueError(f"{url!r} is not a web address. Start it with https:// or http://.")
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_is_web_address)]
 
 
 class Hosts:

@@ -14,7 +14,8 @@ import numpy as np
 import regex
 
 from xylograph.core.examples import Example, Span
-from xylograph.core.script import Memo, Script
+from xylograph.core.script import Memo, Script, members
+from xylograph.core.spans.lost import lost_pattern, stated_size
 from xylograph.core.spans.view import UNSPACED, Layout, View
 
 LOST_KEY = "\ufffc"
@@ -82,12 +83,13 @@ class Cutter:
         """Without a script, cells are the words of scripts with spaces, and the characters of others."""
         self.script, self.habits = script, habits
         self.joiner = script.joiner if script else " "
-        lost = script.profile.lost if script else []
-        self._lost = regex.compile("|".join(f"(?:{pattern})" for pattern in lost) or "(?!)")
+        self._lost = lost_pattern(script.profile.lost if script else [])
         separators = script.profile.separators if script else ""
         self._separators = re.compile(f"[{re.escape(separators)}]*" if separators else "")
         letter, other = (script.letter, script.other) if script else ("(?!)", r"\S")
-        unit = f"{letter}{{1,{LONGEST_CELL}}}" if script and script.syllabic else rf"{letter}\p{{M}}{{0,8}}"
+        ignored = f"[{members(script.profile.ignored)}]" if script and script.profile.ignored else "(?!)"
+        tail, longest = (letter, LONGEST_CELL - 1) if script and script.syllabic else (r"\p{M}", 8)
+        unit = f"{letter}(?:{tail}|{ignored}){{0,{longest}}}"
         alphabetic = rf"(?!{letter}|{UNSPACED})[\p{{L}}\p{{M}}\p{{N}}]"
         word = rf"(?:{alphabetic}|[０-９Ａ-Ｚａ-ｚ]|(?<=\d)[.,:](?=\d)){{1,{LONGEST_CELL}}}"
         self._pieces = regex.compile(rf"{self._lost.pattern}|{unit}|{word}|{other}\p{{M}}{{0,8}}")
@@ -139,8 +141,7 @@ class Cutter:
                 if size:
                     yield start, end, size
                 start, size = lost.start(), 0
-            count = lost.groupdict().get("count") or ""
-            size += max(round(sum(unicodedata.numeric(numeral, 0) for numeral in count)), 1)
+            size += stated_size(lost) or 1
             end = lost.end()
         if size:
             yield start, end, size

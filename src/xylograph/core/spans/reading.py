@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import PurePath
+from statistics import median
 from typing import Any
 
 from xylograph.core.errors import UserError
@@ -19,6 +20,8 @@ from xylograph.core.tables import parse_table
 from xylograph.core.textfile import decode, json_objects, split_lines
 
 _TAGGED = re.compile(r"(.+)[/／]([A-Za-z?][-\w.+:$~]*)", re.ASCII)
+# A narrow no-break space joins a Mongolian suffix to its word.
+_WORD = re.compile(r"\S+(?:\u202f\S+)*")
 _MISTYPED = re.compile(r"([^\x00-\x7f]+)[.\\_|]?([A-Za-z]+)")
 _BLOCK_FORMATS: dict[str, Callable[[list[Line], Problems], Iterator[Token]]] = {
     "conllu": columns.conllu_tokens,
@@ -59,7 +62,7 @@ def format_of(lines: Sequence[str]) -> str:
         return "jsonl"
     if most(columns.is_conllu_line, sample):
         return "conllu"
-    if most(_TAGGED.fullmatch, [token for line in sample for token in line.split()[:50]]):
+    if most(_TAGGED.fullmatch, [token for line in sample for token in _WORD.findall(line)[:50]]):
         return "tagged"
     if most(columns.is_soas_line, sample) or most(columns.is_column_line, sample):
         # Parts of speech may be called b, m or e too, but not nearly all of them.
@@ -67,9 +70,18 @@ def format_of(lines: Sequence[str]) -> str:
     return "text"
 
 
+def has_spans(lines: Sequence[str]) -> bool:
+    """Unlike a classifier's table, which has one line for each item."""
+    format = format_of(lines)
+    in_blocks = format in ("columns", "soas") and any(not line.strip() for line in lines[1:-1])
+    short = in_blocks and median(len(line.split()[0]) for line in lines if line.strip()) < 12
+    spans = format == "jsonl" and any('"start"' in line for line in lines)
+    return spans or short or format in ("tagged", "conllu")
+
+
 def _tagged_tokens(line: Line, problems: Problems) -> list[Token]:
     number, text = line
-    words = text.split()
+    words = _WORD.findall(text)
     if not any(map(_TAGGED.fullmatch, words)) and len(text) > 1:
         problems.append(line)  # a title
         return []
@@ -193,7 +205,7 @@ def read_annotated(name: str, data: bytes, script: Script, encoding: str | None,
     elif format == "tagged":
         sentences = [(line[0], _tagged_tokens(line, problems)) for line in filled]
     elif words and any(len(line.split()) > 1 for _, line in filled):
-        sentences = [(number, [Token(word, WORD) for word in line.split()]) for number, line in filled]
+        sentences = [(number, [Token(word, WORD) for word in _WORD.findall(line)]) for number, line in filled]
     else:
         examples = [Example(line, "", number, (), f"{name}:{paragraphs[number]}") for number, line in filled]
         return Annotated(name, format, examples, problems)

@@ -20,7 +20,7 @@ ENTITY_TAGS = ["nr", "ns", "t"]
 
 
 def marks_of(task: str, profile: Profile) -> str:
-    return (profile.breaks if task == "break" else profile.punctuation) or profile.sentence_marks
+    return (profile.breaks or profile.sentence_marks) if task == "break" else profile.marks
 
 
 @cache

@@ -1,23 +1,34 @@
 """The training, dev and test examples of a run, and what is odd about them."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
-from statistics import mode
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Example, read_examples, respell_labels
 from xylograph.core.script import Script
+from xylograph.core.spellings import joined_labels, lookalikes
 from xylograph.models.calibration import UNKNOWN
 from xylograph.stages.classify.config import ClassifyConfig
+from xylograph.stages.classify.partition import fold_numbers, split_off
 
 DEV_SHARE = 0.1
+FOLDS, SMALL_SET = 5, 1000
 FEW_DEV = 30
 MAX_CLASSES = 1000
+
+
+class Round(NamedTuple):
+    """What one model learns from, and what it is judged on."""
+
+    texts: list[str]
+    labels: np.ndarray
+    judged: np.ndarray
+    """Numbers of dev rows."""
 
 
 @dataclass
@@ -25,13 +36,37 @@ class Splits:
     examples: dict[str, list[Example]]
     classes: list[str]
     notes: list[str]
+    folds: list[int] = field(default_factory=list)
+    """Under cross-validation, the fold of each training row. Dev is then the rows that have one, from 1."""
 
     def texts(self, split: str) -> list[str]:
         return [example.text for example in self.examples[split]]
 
+    def judged_texts(self, part: Round) -> list[str]:
+        return [self.examples["dev"][number].text for number in part.judged]
+
     def numbers(self, split: str) -> np.ndarray:
         number = {label: place for place, label in enumerate(self.classes)}
         return np.array([number.get(example.label, UNKNOWN) for example in self.examples[split]])
+
+    @cached_property
+    def whole(self) -> Round:
+        """The round of the model that is saved."""
+        judged = np.arange(0 if self.folds else len(self.examples["dev"]))
+        return Round(self.texts("train"), self.numbers("train"), judged)
+
+    @cached_property
+    def rounds(self) -> list[Round]:
+        """Between them, they judge each dev row once."""
+        folds, (texts, labels, _) = np.array(self.folds), self.whole
+        return [
+            Round(
+                list(compress(texts, folds != fold)),
+                labels[folds != fold],
+                np.flatnonzero(folds[folds > 0] == fold),
+            )
+            for fold in sorted(set(self.folds) - {0})
+        ] or [self.whole]
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -43,38 +78,22 @@ class Splits:
         return "test" if "test" in self.examples else "dev"
 
 
-def split_off(examples: list[Example], share: float, script: Script) -> tuple[list[Example], list[Example]]:
-    """About that share of each class, the same for every seed. Copies and groups stay on one side."""
-    linked = DisjointSet(range(len(examples)))
-    firsts: dict[bytes | str, int] = {}
-    for number, example in enumerate(examples):
-        linked.merge(number, firsts.setdefault(script.key(example.text), number))
-        if example.piece:
-            linked.merge(number, firsts.setdefault(example.piece, number))
-    by_class = defaultdict(list)
-    for numbers in sorted(map(sorted, linked.subsets())):
-        group = [examples[number] for number in numbers]
-        by_class[mode(example.label for example in group)].append(group)
-    random = np.random.default_rng(0)
-    aside: set[Example] = set()
-    for _, groups in sorted(by_class.items()):
-        shuffled = [groups[number] for number in random.permutation(len(groups))]
-        room, taken = round(share * sum(map(len, groups))), []
-        for group in shuffled:
-            if len(group) <= room:
-                room -= len(group)
-                taken.append(group)
-        aside.update(chain.from_iterable((taken or [min(shuffled, key=len)])[: len(groups) - 1]))
-    # A class whose only rows lie in another class's groups must still be learnt.
-    learnt = {example.label for example in examples if example not in aside}
-    aside = {example for example in aside if example.label in learnt}
-    return [each for each in examples if each not in aside], [each for each in examples if each in aside]
+def _require_single_labels(examples: list[Example], name: str) -> None:
+    joined = joined_labels(example.label for example in examples)
+    if rows := [example for example in examples if example.label in joined]:
+        raise UserError(
+            f"{name}, line {rows[0].line}: this row has several labels ({_listed(joined[rows[0].label])}), "
+            f"as {len(rows)} rows do, and a classifier learns one. Keep one label in each row, "
+            "or give --whole-labels to learn each combination as a class."
+        )
 
 
 def _read_training(config: ClassifyConfig, script: Script) -> list[Example]:
     examples: list[Example] = []
     for source in config.train:
         found = read_examples(source, config, script, group_column=config.group_column)
+        if not config.whole_labels:
+            _require_single_labels(found, source)
         examples += respell_labels(found, sorted({example.label for example in examples}))
     return examples
 
@@ -88,6 +107,8 @@ def _oddities(examples: dict[str, list[Example]], script: Script) -> list[str]:
     notes = []
     if single := [label for label, size in sizes.items() if size == 1]:
         notes.append(f"Classes with one training example can hardly be learnt: {_listed(single)}.")
+    for first, second in lookalikes(sizes)[:8]:
+        notes.append(f"The labels {first!r} and {second!r} are nearly the same, and are learnt as two.")
     for split in ("dev", "test"):
         if unknown := sorted({example.label for example in examples.get(split, [])} - sizes.keys()):
             notes.append(
@@ -120,26 +141,37 @@ def read_splits(config: ClassifyConfig, script: Script) -> Splits:
         )
     notes = []
 
-    def set_aside(split: str, share: float) -> list[Example]:
-        examples["train"], aside = split_off(examples["train"], share, script)
+    def require_some(aside: list[Example]) -> list[Example]:
         if not aside:
             raise UserError(
                 f"{name}: no class has two different groups. Add examples, or check --group-column."
                 if config.group_column
                 else f"{name}: no class has two different texts. Add examples, or check --label-column."
             )
-        notes.append(f"No {split} set was given, so {len(aside)} training rows were set aside as one.")
         return aside
 
+    def set_aside(split: str, share: float) -> list[Example]:
+        examples["train"], aside = split_off(examples["train"], share, script)
+        notes.append(f"No {split} set was given, so {len(aside)} training rows were set aside as one.")
+        return require_some(aside)
+
     test = set_aside("test", config.test_share) if config.test_share and not config.test else []
+    count, folds = config.folds or (FOLDS if len(examples["train"]) <= SMALL_SET else 1), []
     if config.dev:
         examples["dev"] = respell_labels(read_examples(config.dev, config, script), classes)
         if not any(example.label in classes for example in examples["dev"]):
             raise UserError(
                 f"{config.dev} has none of the training labels ({_listed(classes)}). Spell them alike."
             )
+    elif count > 1:
+        folds = fold_numbers(examples["train"], count, script)
+        examples["dev"] = require_some(list(compress(examples["train"], folds)))
+        notes.append(
+            f"No dev set was given, so dev scores are from {len(set(folds) - {0})}-fold cross-validation. "
+            "The saved model has learnt every training row."
+        )
     else:
         examples["dev"] = set_aside("dev", DEV_SHARE)
     if config.test or test:
         examples["test"] = test or respell_labels(read_examples(str(config.test), config, script), classes)
-    return Splits(examples, classes, notes + _oddities(examples, script))
+    return Splits(examples, classes, notes + _oddities(examples, script), folds)

@@ -6,6 +6,7 @@ from xylograph.comparison.inputs import input_digests, leakage
 from xylograph.core.artifact import Artifact, claim
 from xylograph.core.corpus import Corpus
 from xylograph.core.profile import load_profile
+from xylograph.core.provenance import provenance
 from xylograph.core.script import Script
 from xylograph.core.textfile import read_json
 from xylograph.models.starts import Starts
@@ -19,13 +20,19 @@ from xylograph.stages.classify.trials import ClassifierTrials
 def _compare(
     config: ClassifyConfig, script: Script, splits: Splits, corpus: Corpus | None, artifact: Artifact
 ) -> None:
-    items, trained = splits.texts(splits.scored), set(map(script.key, splits.texts("train")))
+    items = splits.texts(splits.scored)
+    # No fold's model has seen a copy of the rows that it is judged on.
+    trained = (
+        set() if splits.folds and splits.scored == "dev" else set(map(script.key, splits.texts("train")))
+    )
     leaks, unseen = leakage(items, [script.key(item) in trained for item in items], corpus, script)
     starts = Starts(script, splits.texts("train"), corpus, config.vectors)
     trials = ClassifierTrials(config, starts, artifact, splits, unseen)
     sizes = {split: len(examples) for split, examples in splits.examples.items()}
-    best, metrics = trials.compare(candidates_of(config), splits.notes, sizes=sizes, leakage=leaks)
+    facts = {"sizes": sizes, "leakage": leaks, "folds": len(splits.rounds)}
+    best, metrics = trials.compare(candidates_of(config), splits.notes, **facts)
     write_report(artifact.draft / "report.html", script.profile, splits, best, trials.charts(), metrics)
+    artifact.finish(provenance=provenance(script, config.train, trials.encoders_in(best)))
 
 
 def run(config: ClassifyConfig) -> dict[str, Any]:
@@ -36,5 +43,4 @@ def run(config: ClassifyConfig) -> dict[str, Any]:
     with claim(config.out, "classification run") as artifact:
         if not artifact.is_current(config.model_dump(), inputs):
             _compare(config, script, splits, corpus, artifact)
-            artifact.finish()
         return read_json(artifact.folder / "metrics.json")

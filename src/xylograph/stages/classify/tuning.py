@@ -17,7 +17,7 @@ from xylograph.models.optim import adamw
 from xylograph.models.presets import PRESETS
 from xylograph.models.training import Plan, Verdict, train
 from xylograph.stages.classify.config import ClassifyConfig
-from xylograph.stages.classify.splits import Splits
+from xylograph.stages.classify.splits import Round, Splits
 
 MASK_SHARE = 0.15
 SMOOTHING = 0.1
@@ -30,6 +30,7 @@ def train_neural(
     rate: float,
     seed: int,
     splits: Splits,
+    part: Round,
     script: Script,
     config: ClassifyConfig,
 ) -> tuple[Neural, Curve, int]:
@@ -39,8 +40,8 @@ def train_neural(
         start = replace(start, weights=None)
     model = Neural(script, splits.classes, start.tokenizer, start.embedder(), PRESETS[candidate.model])
     network = model.network
-    ids = [model.encode(text) for text in splits.texts("train")]
-    labels, dev_labels = torch.from_numpy(splits.numbers("train")), splits.numbers("dev")
+    ids = [model.encode(text) for text in part.texts]
+    labels, dev_labels = torch.from_numpy(part.labels), splits.numbers("dev")[part.judged]
 
     def loss_of(numbers: np.ndarray) -> torch.Tensor:
         texts = (ids[number] for number in numbers)
@@ -52,7 +53,9 @@ def train_neural(
         )
 
     def judge() -> Verdict:
-        scores = model.scores(splits.texts("dev"))
+        if not len(dev_labels):
+            return Verdict(0, 0)
+        scores = model.scores(splits.judged_texts(part))
         return Verdict(best_scale(scores, dev_labels)[1], macro_f1(dev_labels, scores.argmax(1)))
 
     above = [parameter for name, parameter in network.named_parameters() if not name.startswith("embedder.")]
@@ -72,6 +75,7 @@ def train_neural(
         config.batch,
         round(config.patience * min(stretch, 4)),
         config.minutes,
+        keeps_last=bool(splits.folds),
     )
     return model, *train(
         network, optimizer, loss_of, judge, np.array([len(text) for text in ids]), plan, random

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from xylograph.core.net.hosts import host_of
+from xylograph.core.net.hosts import WebAddress, host_of
 from xylograph.core.recipe import Pattern, Settings, Several
 
-Format = Literal["text", "html", "tei", "docx", "table", "kanripo", "daozang", "kangyur", "mediawiki"]
+Format = Literal[
+    "text", "html", "tei", "docx", "table", "kanripo", "daozang", "kangyur", "ctext", "mediawiki"
+]
 
 
 def _selects(selector: str) -> str:
@@ -20,12 +22,6 @@ def _selects(selector: str) -> str:
     except SelectorError as error:
         raise ValueError(f"this is not a CSS selector ({error}).") from None
     return selector
-
-
-def _is_web_address(url: str) -> str:
-    if not host_of(url):
-        raise ValueError(f"{url!r} is not a web address. Start it with https:// or http://.")
-    return url
 
 
 Selector = Annotated[str, AfterValidator(_selects)]
@@ -98,7 +94,7 @@ class CorpusConfig(Settings):
 
 
 class CrawlConfig(CorpusConfig):
-    url: Several[Annotated[str, AfterValidator(_is_web_address)]] = Field(default=[])
+    url: Several[WebAddress] = Field(default=[])
     """Where to start: pages, sitemaps or feeds. The crawl stays on their hosts."""
     hosts: Several[str] = Field(default=[])
     """More hosts that belong to the site."""

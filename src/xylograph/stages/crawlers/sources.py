@@ -74,6 +74,7 @@ def _file_entries(source: Source, script: Script) -> Iterator[Entry]:
         "kanripo": kanripo.KanripoReader(),
         "kangyur": canons.read_kangyur,
         "daozang": canons.read_daozang,
+        "ctext": canons.read_ctext,
         "mediawiki": partial(mediawiki.read_dump, script=script),
     }
     path = locate(source.path)

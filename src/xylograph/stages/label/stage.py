@@ -7,6 +7,7 @@ from xylograph.core.artifact import Artifact, claim
 from xylograph.core.corpus import Corpus
 from xylograph.core.overlap import occur_in
 from xylograph.core.profile import load_profile
+from xylograph.core.provenance import provenance
 from xylograph.core.script import Script
 from xylograph.core.textfile import read_json
 from xylograph.models.starts import Starts
@@ -36,6 +37,8 @@ def _compare(
     candidates = candidates_of(config, script.profile)
     best, metrics = trials.compare(candidates, splits.notes, task=config.task, sizes=sizes, leakage=leaks)
     write_report(artifact.draft / "report.html", splits, material, best, trials.charts(), metrics)
+    sources = [source.path for source in config.train]
+    artifact.finish(provenance=provenance(script, sources, trials.encoders_in(best)))
 
 
 def run(config: LabelConfig) -> dict[str, Any]:
@@ -47,5 +50,4 @@ def run(config: LabelConfig) -> dict[str, Any]:
     with claim(config.out, "labelling run") as artifact:
         if not artifact.is_current(config.model_dump(), inputs):
             _compare(config, script, splits, corpus, artifact)
-            artifact.finish()
         return read_json(artifact.folder / "metrics.json")

@@ -93,7 +93,8 @@ class LabellerTrials(Trials):
         weights = best_weights(scores, self.material.dev_tags, self.material.tags)
         blend = Blend([load_labeller(trial.folder / "model") for trial in members], weights)
         chosen = {trial.candidate.name: weight for trial, weight in zip(members, weights, strict=True)}
-        return blend, mixed(scores, weights), {"chosen": {"weights": chosen}}, lambda: blend
+        facts = {"chosen": {"weights": chosen}, "members": list(chosen)}
+        return blend, mixed(scores, weights), facts, lambda: blend
 
     def _scored(self, examples: list[Example], spans: list[list[Span]]) -> dict[str, Any]:
         return Scorer(examples, self.material.tags.task, self.material.script).scores(spans)

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from xylograph.core.errors import UserError
 from xylograph.core.textfile import read_json, write_json
+from xylograph.models.saving import WEIGHTS
 
-WEIGHTS, _REST, _STATE = "model.safetensors", "training.safetensors", "training.json"
+_REST, _STATE = "training.safetensors", "training.json"
 
 
 class Checkpoint(NamedTuple):

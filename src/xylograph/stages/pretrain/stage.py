@@ -9,6 +9,7 @@ from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.profile import Profile
 from xylograph.core.progress import log
+from xylograph.core.provenance import provenance
 from xylograph.core.script import load_scripts
 from xylograph.core.textfile import read_json
 from xylograph.core.worker import give_back_memory
@@ -52,7 +53,8 @@ def _lead(config: PretrainConfig, train: Train) -> dict[str, Any]:
                 give_back_memory()
             train(artifact.draft, artifact.scratch)
             _write_report(artifact.draft, script.profile)
-            artifact.finish(spare=others)
+            encoders = [config.encoder] if config.encoder else []
+            artifact.finish(spare=others, provenance=provenance(script, config.corpus, encoders))
         return read_json(artifact.folder / "metrics.json")
 
 

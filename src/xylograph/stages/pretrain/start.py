@@ -62,6 +62,4 @@ def prepare(
     Stream(work, length - 2, config.weights, config.seed)  # checks the weights
     if pretrained:
         pretrained.save(tokenizer, specials, counts, work / PRETRAINED)
-    marks = script.profile.punctuation or script.profile.sentence_marks
-    write_json(work / "pending.json", {"length": length, "marks": marks})
-    (work / "pending.json").replace(work / PREPARED)
+    write_json(work / PREPARED, {"length": length, "marks": script.profile.marks})

@@ -27,7 +27,6 @@ from xylograph.stages.pretrain.start import PREPARED, PRETRAINED
 from xylograph.stages.pretrain.stream import JOINED, Stream
 
 HELD_OUT_TOKENS, HELD_OUT_SHARE = 32_768, 0.15
-WEIGHT_DECAY = 0.01
 COUNTED_TOKENS = 16_000_000
 
 
@@ -87,13 +86,13 @@ class Trainer:
     def _optimizer(self) -> torch.optim.Optimizer:
         rate = self.config.peak_rate(self.model.config.hidden_size)
         if self.config.optimizer == "adamw":
-            return adamw([(self.objective.parameters(), rate)], WEIGHT_DECAY)
+            return adamw([(self.objective.parameters(), rate)])
         layers = self.model.base_model.modules()
         matrices = dict.fromkeys(
             each.get_parameter("weight") for each in layers if isinstance(each, torch.nn.Linear)
         )
         others = [parameter for parameter in self.objective.parameters() if parameter not in matrices]
-        return Muon(matrices, rate, [(others, rate)], WEIGHT_DECAY)
+        return Muon(matrices, rate, [(others, rate)])
 
     def start(self, checkpoint: Checkpoint | None, loss_scale: float) -> None:
         if checkpoint:

@@ -14,9 +14,9 @@ class TokenizeConfig(Settings):
     """Corpus folders or plain text files."""
     out: str
     """The folder to write. It loads with AutoTokenizer."""
-    kind: Literal["syllable", "character", "sentencepiece"] | None = None
+    kind: Literal["syllable", "word", "character", "sentencepiece"] | None = None
     """What a token is. By default, the profile's unit."""
     vocab_size: int | None = Field(default=None, ge=600)
-    """The most entries. By default, enough for 99.5% of the corpus's units."""
+    """The most entries. By default, enough for 99.5% of the corpus's units, or 8,000 pieces."""
     encoding: str | None = None
     """The encoding of text files, where the guess is wrong."""

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 from xylograph.core.artifact import claim
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
+from xylograph.core.provenance import provenance
 from xylograph.core.script import Script, load_scripts
 from xylograph.core.textfile import read_json, write_json
 from xylograph.models import vocabulary
@@ -46,7 +47,7 @@ def run(config: TokenizeConfig) -> dict[str, Any]:
                 )
             else:
                 tokenizer = vocabulary.unit_tokenizer(
-                    counts, script, config.vocab_size, whole=kind == "syllable"
+                    counts, script, config.vocab_size, whole=kind != "character"
                 )
             tokens, in_bytes, unknown = _fit(tokenizer, corpus, script)
             entries = tokenizer.get_vocab()
@@ -62,5 +63,5 @@ def run(config: TokenizeConfig) -> dict[str, Any]:
             }
             vocabulary.save_tokenizer(tokenizer, artifact.draft)
             write_json(artifact.draft / "metrics.json", metrics)
-            artifact.finish()
+            artifact.finish(provenance=provenance(script, config.corpus))
         return read_json(artifact.folder / "metrics.json")

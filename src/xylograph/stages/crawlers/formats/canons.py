@@ -1,11 +1,14 @@
-"""The Derge Kangyur and the Daoist canon, each with markup of its own."""
+"""The Derge Kangyur, the Daoist canon and the Chinese Text Project, each with markup of its own."""
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from xylograph.core.archives import Member
 from xylograph.core.corpus import Document
+from xylograph.core.errors import UserError
+from xylograph.core.tables import parse_table
 from xylograph.stages.crawlers.config import Source
 from xylograph.stages.crawlers.formats.plain import member_lines
 from xylograph.stages.crawlers.ledger import Entry
@@ -50,3 +53,15 @@ def read_daozang(member: Member, source: Source) -> Iterator[Entry]:
     yield Document(
         member.name, "\n".join(main), title, "\n".join(notes), date=dynasty, section=section if rest else ""
     )
+
+
+def read_ctext(member: Member, source: Source) -> Iterator[Entry]:
+    """A document for each chapter, with a passage on each line and without the translation."""
+    table = parse_table(member.read(), member.name, encoding=source.encoding)
+    if "zh" not in (table.header or []):
+        raise UserError(f"{member.name} has no chapters of passages with `zh`. Give another format.")
+    passages = (dict(zip(table.header or [], row.cells, strict=True)) for row in table.rows)
+    for number, (title, chapter) in enumerate(
+        groupby(passages, lambda each: each.get("passages.title", "")), 1
+    ):
+        yield Document(f"{member.name}#{number}", "\n".join(passage["zh"] for passage in chapter), title)

@@ -6,7 +6,7 @@ from typing import Any
 from xylograph.core.archives import Member
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError, suggest
-from xylograph.core.examples import text_records
+from xylograph.core.examples import column_name, row_texts
 from xylograph.core.script import Script
 from xylograph.core.tables import parse_table
 from xylograph.core.textfile import decode, split_lines
@@ -44,8 +44,10 @@ def record_document(id: str, text: str, fields: Mapping[str, Any]) -> Document:
 
 def read_table(member: Member, source: Source, script: Script) -> Iterator[Entry]:
     table = parse_table(member.read(), member.name, source.sheet, source.encoding)
-    for line, text, fields in text_records(table, source.text_column, script):
-        yield record_document(f"{member.name}:{line}", text, fields)
+    header, rows = row_texts(table, source.text_column, script)
+    for row, text in rows:
+        fields = dict(zip(map(column_name, header or []), row.cells, strict=False))
+        yield record_document(f"{member.name}:{row.line}", text, fields)
 
 
 def read_hub(source: Source) -> Iterator[Entry]:

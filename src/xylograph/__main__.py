@@ -1,0 +1,3 @@
+from xylograph.cli.app import main
+
+raise SystemExit(main())

@@ -1,0 +1,7 @@
+import xylograph
+from xylograph.cli.flags import flags_of, given
+from xylograph.onboarding.settings import InitSettings
+
+
+def init(folder: str, /, *, flags: flags_of(InitSettings) = None) -> None:  # type: ignore[valid-type]
+    print(*xylograph.init(folder, **given(flags)), sep="\n")

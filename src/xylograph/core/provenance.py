@@ -1,0 +1,43 @@
+"""Where a model's text and weights came from, for its card. It names no path of this machine."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from xylograph.core.artifact import read_manifest
+from xylograph.core.corpus import corpus_sources, split_files
+from xylograph.core.pinned import is_address
+from xylograph.core.script import Script
+
+
+def _data(source: str) -> Iterator[dict[str, str]]:
+    if is_address(source):
+        yield {"name": "", "address": source.partition("#")[0], "licence": ""}
+    elif Path(source).is_dir() and (files := split_files(Path(source), "train")):
+        yield from corpus_sources(files)
+    else:
+        yield {"name": "", "address": "", "licence": ""}
+
+
+def _recorded(encoder: str) -> dict[str, Any]:
+    if not Path(encoder).is_dir():
+        return {"base_models": [encoder]}
+    manifest = read_manifest(Path(encoder)) or read_manifest(Path(encoder).resolve().parent) or {}
+    return manifest.get("provenance", {})
+
+
+def provenance(script: Script, sources: Sequence[str], encoders: Sequence[str] = ()) -> dict[str, Any]:
+    """A local encoder passes on what it was made from."""
+    earlier = list(map(_recorded, encoders))
+
+    def inherited(*keys: str) -> list[Any]:
+        found = [item for each in earlier for key in keys for item in each.get(key, [])]
+        return [item for number, item in enumerate(found) if item not in found[:number]]
+
+    return {
+        "language": script.profile.name,
+        "codes": script.codes,
+        "data": [each for source in sources for each in _data(source)],
+        "earlier_data": inherited("data", "earlier_data"),
+        "base_models": inherited("base_models"),
+    }

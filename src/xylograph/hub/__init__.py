@@ -1,0 +1,1 @@
+"""Publishes what the stages made on the Hugging Face Hub."""

@@ -1,0 +1,123 @@
+"""Gives a user's table back, with a classifier's label and probability in two more columns."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import column_name, row_texts
+from xylograph.core.foreign import require_script
+from xylograph.core.pinned import read_file
+from xylograph.core.progress import log
+from xylograph.core.script import Script
+from xylograph.core.sheets import inert, put, write_workbook
+from xylograph.core.tables import Row, Table, TableSettings, parse_table
+from xylograph.core.textfile import decode, json_line, split_lines
+from xylograph.inference.predictor import Predictor
+
+Cells = Sequence[str | float]
+# The new cells, by line.
+Added = Mapping[int, Cells]
+
+
+def _titles(header: Sequence[str]) -> list[str]:
+    taken, titles = set(map(column_name, header)), ["label", "probability"]
+    while taken.intersection(titles):
+        titles = [f"predicted {title}" for title in titles]
+    return titles
+
+
+def _header_and_texts(
+    table: Table, column: str | int | None, script: Script
+) -> tuple[Row | None, dict[int, str]]:
+    header, rows = row_texts(table, column, script)
+    if header is None:
+        # A header in the user's own words, and a title above it, are not in the script.
+        first = next((number for number, (_, text) in enumerate(rows[:20]) if len(script.hashes(text))), 0)
+        header, rows = rows[first - 1][0].cells if first else None, rows[first:]
+    if not rows:
+        raise UserError(f"{table.name} has no rows to label. Write a text in each row.")
+    return next((row for row in table.rows if row.cells == header), None), {
+        row.line: text for row, text in rows
+    }
+
+
+def _widened(table: Table, added: Added) -> list[Cells]:
+    """Every row at its line, blank ones too."""
+    width, rows = max(len(row.cells) for row in table.rows), {row.line: row.cells for row in table.rows}
+    lines: list[Cells] = []
+    following = 1
+    for line, cells in rows.items():
+        lines += [[]] * (line - following)
+        lines.append([*cells, *[""] * (width - len(cells)), *added[line]] if line in added else list(cells))
+        following = line + 1 + bool(table.separator) * "".join(cells).count("\n")
+    return lines
+
+
+def _into_workbook(data: bytes, table: Table, added: Added, out: Path) -> None:
+    """The workbook itself is changed, so that its other sheets, formulas and styles stay."""
+    from openpyxl import load_workbook
+
+    book = load_workbook(io.BytesIO(data), rich_text=True)
+    sheet = book[table.sheet]
+    width = max(cell.column for row in sheet.iter_rows() for cell in row if cell.value is not None)
+    width = max([width, *(merged.max_col for merged in sheet.merged_cells.ranges)])
+    for line, cells in added.items():
+        for column, value in enumerate(cells, width + 1):
+            put(sheet, line, column, value)
+    book.save(out)
+
+
+def _into_delimited(table: Table, added: Added, out: Path) -> None:
+    """The user's own cells stay as they were in the file."""
+    with out.open("w", encoding="utf-8-sig", newline="") as file:
+        rows = _widened(table, {line: list(map(inert, cells)) for line, cells in added.items()})
+        csv.writer(file, delimiter=table.separator).writerows(rows)
+
+
+def _into_json_lines(text: str, titles: Sequence[str], added: Added, out: Path) -> None:
+    with out.open("w", encoding="utf-8") as file:
+        for number, line in enumerate(split_lines(text), 1):
+            fields = json_line(dict(zip(titles, added[number], strict=True))) if number in added else ""
+            file.write(f"{line.rstrip()[:-1]}, {fields[1:]}\n" if fields else f"{line}\n")
+
+
+def label_table(predictor: Predictor, source: str, out: Path, settings: TableSettings) -> None:
+    if not predictor.classifier or predictor.tasks:
+        raise UserError("--out adds a classifier's label to a table. For spans, give --format instead.")
+    if out.exists():
+        raise UserError(f"{out} exists, and may hold your corrections. Remove it, or choose another name.")
+    name, data = read_file(source)
+    table, script = parse_table(data, name, settings.sheet, settings.encoding), predictor.classifier.script
+    own, wanted = Path(name).suffix.lower(), out.suffix.lower()
+    if table.separator:
+        endings = list(dict.fromkeys([own, ".xlsx", ".tsv" if table.separator == "\t" else ".csv"]))
+    else:
+        endings = [".xlsx"] if table.sheet or own == ".json" else [".jsonl", ".xlsx"]
+    if wanted not in endings:
+        raise UserError(
+            f"--out {out}: {name} comes back whole only as {' or '.join(endings)}. End the name so."
+        )
+    header, texts = _header_and_texts(table, settings.text_column, script)
+    require_script(list(texts.items()), name, script, least=0.01)
+    added: dict[int, Cells] = {
+        line: [result.verdict["label"], result.verdict["probability"]]
+        for line, result in zip(texts, predictor.results(texts.values()), strict=True)
+        if result.text.strip()
+    }
+    count, titles = len(added), _titles(header.cells if header else table.header or [])
+    added |= {header.line: titles} if header and not table.header else {}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    pending = out.with_name(f"{out.name}.pending")
+    if table.sheet:
+        _into_workbook(data, table, added, pending)
+    elif wanted == ".xlsx":
+        above = [[*table.header, *titles]] if table.header else []
+        write_workbook([*above, *_widened(table, added)], pending, own)
+    elif table.separator:
+        _into_delimited(table, added, pending)
+    else:
+        _into_json_lines(decode(data, name, settings.encoding), titles, added, pending)
+    pending.replace(out)
+    log.info("%s: %d rows labelled", out, count)

@@ -1,0 +1,177 @@
+"""Counts what a file's items hold, in one pass, and words what would go wrong."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import regex
+from fontTools import unicodedata as scripts
+from xxhash import xxh3_64_intdigest
+
+from xylograph.core.examples import Example
+from xylograph.core.foreign import diagnose, script_share
+from xylograph.core.script import Script
+from xylograph.core.spans.lost import lost_pattern
+from xylograph.core.spellings import joined_labels, lookalikes
+
+RARE, SHOWN, LONG = 5, 5, 512
+Finding = dict[str, Any]
+
+
+def place_of(example: Example) -> str:
+    return f"line {example.line}" if example.line else example.piece
+
+
+def finding(kind: str, count: int, message: str, examples: Iterable[str] = ()) -> Finding:
+    return {"kind": kind, "count": count, "message": message, "examples": list(examples)[:SHOWN]}
+
+
+def _spelled(text: str) -> str:
+    return " ".join(f"U+{ord(sign):04X}" for sign in text)
+
+
+class Survey:
+    def __init__(self, examples: Iterable[Example], script: Script, item: str) -> None:
+        self.script, self.item = script, item
+        self.pieces: Counter[str] = Counter()
+        self.classes: Counter[str] = Counter()
+        self.tags: Counter[str] = Counter()
+        self.lengths: list[int] = []
+        self.characters = self.lost = 0
+        self.places: dict[str, list[str]] = defaultdict(list)
+        self._firsts: dict[int, tuple[str, str]] = {}
+        self._label_places: dict[str, str] = {}
+        self._foreign_sample = ""
+        self._lost = lost_pattern(script.profile.lost)
+        for example in examples:
+            self._add(example)
+
+    def _add(self, example: Example) -> None:
+        script, text, place = self.script, example.text, place_of(example)
+        self.pieces.update(script.pieces(text))
+        self.tags.update(span.label for span in example.spans)
+        self.lengths.append(len(script.hashes(text)))
+        self.characters += len(text)
+        self.lost += sum(1 for _ in self._lost.finditer(text))
+        if example.label:
+            self.classes[example.label] += 1
+            self._label_places.setdefault(example.label, place)
+        if script_share(text, script) < 0.5:
+            self.places["foreign"].append(place)
+            if len(self._foreign_sample) < 20_000:
+                self._foreign_sample += f"{text[:1000]}\n"
+        answer, key = (
+            example.label or " ".join(s.label for s in example.spans),
+            xxh3_64_intdigest(script.key(text)),
+        )
+        if key in self._firsts:
+            first, earlier = self._firsts[key]
+            self.places["copies"].append(f"{place} repeats {first}")
+            if answer != earlier:
+                self.places["conflicts"].append(
+                    f"{place} has {answer[:40]!r}, and {first} has {earlier[:40]!r}"
+                )
+        self._firsts.setdefault(key, (place, answer))
+
+    def _signs(self) -> Counter[str]:
+        signs: Counter[str] = Counter()
+        for piece, count in self.pieces.items():
+            for sign in piece:
+                signs[sign] += count
+        return signs
+
+    def _other_scripts(self, signs: Counter[str]) -> Iterator[Finding]:
+        name = self.script.profile.name
+        if places := self.places["foreign"]:
+            cause = diagnose(self._foreign_sample, self.script).advice
+            yield finding(
+                "other-script", len(places), f"{self.item}s are not {name}. Of their text, {cause}", places
+            )
+        others: Counter[str] = Counter()
+        for sign, count in signs.items():
+            if (
+                sign.isalpha()
+                and self.script.units(sign)
+                and not self.script.is_word(self.script.units(sign)[0])
+            ):
+                others[scripts.script_name(scripts.script(sign))] += count
+        if others:
+            shown = (f"{script} ({count:,})" for script, count in others.most_common())
+            yield finding("other-letters", others.total(), f"letters are not among those of {name}.", shown)
+
+    def _odd_spellings(self, signs: Counter[str]) -> Iterator[Finding]:
+        spellings: dict[str, Counter[str]] = defaultdict(Counter)
+        word = regex.compile(rf"{self.script.letter}(?:{self.script.letter}|[\p{{M}}\p{{Cf}}\p{{Lm}}])*")
+        for piece, count in self.pieces.items():
+            for written in word.findall(piece.lower() if self.script.profile.fold_case else piece):
+                spellings["".join(self.script.units(written))][written] += count
+        if mixed := [forms.most_common() for forms in spellings.values() if len(forms) > 1]:
+            shown = (f"{a} is {_spelled(a)} and {_spelled(b)}" for (a, _), (b, _), *_ in mixed)
+            message = (
+                f"{self.script.profile.unit}s have several spellings. "
+                "Models read them alike, and outputs keep yours."
+            )
+            yield finding("spellings", len(mixed), message, shown)
+        kinds = {
+            "invisible": (r"\p{Cf}", "invisible signs stand in the text. They stay in outputs."),
+            "damaged": (
+                r"[\p{Cc}\p{Cn}\p{Co}\ufffd]",
+                "signs are control codes, private or damaged. Check the source's font and encoding.",
+            ),
+        }
+        for kind, (pattern, message) in kinds.items():
+            if found := {sign: count for sign, count in signs.most_common() if regex.match(pattern, sign)}:
+                named = (f"{_spelled(sign)} {unicodedata.name(sign, '')}".strip() for sign in found)
+                yield finding(kind, sum(found.values()), message, named)
+        if self.lost:
+            yield finding("lost", self.lost, "marks stand for lost text. `restore` proposes readings.")
+
+    def _labels(self) -> Iterator[Finding]:
+        if places := self.places["conflicts"]:
+            message = (
+                "copies conflict with the first one's label, so no model can get both right. Choose one."
+            )
+            yield finding("conflicting-labels", len(places), message, places)
+        sizes = self.classes or self.tags
+        if len(self.classes) == 1:
+            yield finding("one-class", 1, "class is all there is. `classify` needs two.")
+        if rare := [f"{label!r} ({size})" for label, size in sizes.most_common()[::-1] if size < RARE]:
+            message = (
+                f"rare classes have fewer than {RARE} examples, and can hardly be learnt. "
+                "Add some, or merge them."
+            )
+            yield finding("rare-classes", len(rare), message, rare)
+        if len(self.classes) <= 1000 and (pairs := lookalikes(self.classes)):
+            message = "pairs of labels are nearly the same, and would be learnt as two. Spell them alike."
+            yield finding("similar-labels", len(pairs), message, (f"{a!r} and {b!r}" for a, b in pairs))
+        if joined := joined_labels(self.classes):
+            message = "rows have several labels, which `classify` refuses. Keep one in each."
+            shown = (f"{self._label_places[label]}: {label!r}" for label in joined)
+            yield finding("several-labels", sum(self.classes[label] for label in joined), message, shown)
+
+    def findings(self) -> Iterator[Finding]:
+        signs = self._signs()
+        yield from self._other_scripts(signs)
+        yield from self._odd_spellings(signs)
+        if places := self.places["copies"]:
+            message = f"{self.item}s are duplicates of an earlier one, but for spelling or punctuation."
+            yield finding("duplicates", len(places), message, places)
+        yield from self._labels()
+        if self.classes and (long := sum(length > LONG for length in self.lengths)):
+            message = (
+                f"rows are longer than {LONG} {self.script.profile.unit}s. "
+                "Networks read them whole, but slowly."
+            )
+            yield finding("long", long, message)
+
+    def facts(self) -> dict[str, Any]:
+        lengths: Sequence[int] = np.quantile(self.lengths, [0, 0.5, 0.95, 1], method="nearest").tolist()
+        return {
+            "items": len(self.lengths),
+            "characters": self.characters,
+            "units": sum(self.lengths),
+            "lengths": dict(zip(("shortest", "median", "95%", "longest"), lengths, strict=True)),
+            "classes": dict((self.classes or self.tags).most_common()),
+        }

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+from samples import han, labelled, run, tibetan, write, write_rows
+
+import xylograph
+
+
+def findings(result):
+    return {each["kind"]: each for each in result["findings"]}
+
+
+def test_a_clean_file_has_no_findings(tables):
+    [result] = xylograph.check(tables["train"], language="bo")
+    assert (result["kind"], result["items"], result["findings"]) == ("labelled table", 120, [])
+    assert result["classes"] == {"farming": 40, "health": 40, "sport": 40}
+    assert (result["lengths"]["shortest"], result["lengths"]["longest"]) == (6, 9)
+
+
+def test_each_fault_is_found_at_its_line(tmp_path):
+    rows = labelled(0, 6)
+    other = next(label for label, _ in rows if label != rows[1][0])
+    rows += [
+        (rows[0][0], rows[0][1].replace("་", " ")),
+        (other, rows[1][1]),
+        ("sport", "bod yig gi yi ge"),
+        ("sports", "\u0f43་ཀ་\u0f42\u0fb7\u200b་\ue000"),
+        ("sport; health", tibetan(0, 600)),
+    ]
+    status, output, _ = run("check", write_rows(tmp_path / "a.tsv", rows), "--language", "bo", "--json")
+    found = findings(json.loads(output))
+    assert status == 0
+    assert {kind: each["count"] for kind, each in found.items()} == {
+        "other-script": 1,
+        "other-letters": 12,
+        "spellings": 1,
+        "invisible": 1,
+        "damaged": 1,
+        "duplicates": 2,
+        "conflicting-labels": 1,
+        "rare-classes": 2,
+        "similar-labels": 1,
+        "several-labels": 1,
+        "long": 1,
+    }
+    assert found["duplicates"]["examples"] == ["line 19 repeats line 1", "line 20 repeats line 2"]
+    assert "Wylie" in found["other-script"]["message"] and found["other-script"]["examples"] == ["line 21"]
+
+
+def test_later_files_are_looked_for_in_earlier_ones(tmp_path, tables):
+    fresh = labelled("fresh", 5)
+    xylograph.corpus(
+        write(tmp_path / "a.txt", f"{tibetan(0)} {fresh[3][1]}"), language="bo", out=tmp_path / "corpus"
+    )
+    test = write_rows(tmp_path / "test.tsv", [*fresh, labelled("train", 40)[0], ("novel", "ཧི་ཧུ")])
+    results = xylograph.check(tmp_path / "corpus", tables["train"], test, language="bo")
+    assert [each["kind"] for each in results] == ["corpus", "labelled table", "labelled table"]
+    assert [each["examples"] for each in results[2]["findings"] if each["kind"] == "leakage"] == [
+        ["line 4"],
+        ["line 16"],
+    ]
+    assert findings(results[2])["new-labels"]["examples"] == ["novel"]
+
+
+def test_spans_plain_text_and_tables_without_labels(tmp_path, annotated):
+    files = [
+        annotated["lzh"]["train"],
+        write(tmp_path / "a.txt", f"{han(0)}□"),
+        write(tmp_path / "b.csv", f"text\n{han(1)}\n"),
+    ]
+    spans, plain, table = xylograph.check(*files, language="lzh")
+    assert (spans["kind"], plain["kind"], table["kind"]) == (
+        "file of spans",
+        "plain text",
+        "table without labels",
+    )
+    assert "nr" in spans["classes"] and list(findings(plain)) == ["lost"] and table["units"] == 60
+
+
+def test_what_an_encoder_can_see(tmp_path, encoder):
+    text = write(tmp_path / "a.txt", labelled("corpus", 300)[0][1][:2].rstrip("་") + han(0, 3))
+    [result] = xylograph.check(text, language="bo+lzh", encoder=encoder)
+    assert result["encoders"][0]["seen"] == pytest.approx(0.25)
+    assert findings(result)["unknown-to-encoder"]["count"] == 3
+    assert "can see 25.0%" in run("check", text, "--language", "bo+lzh", "--encoder", encoder)[1]

@@ -1,0 +1,68 @@
+import csv
+import json
+
+import pytest
+from openpyxl import Workbook, load_workbook
+from openpyxl.styles import Font
+from samples import labelled, run, write
+
+ROWS = labelled("table", 1)
+
+
+def predicted(trained, source, out, *flags):
+    status, _, errors = run("predict", trained, source, "--out", out, *flags)
+    assert status == 0, errors
+    return out
+
+
+def test_a_csv_comes_back_with_its_own_cells_and_two_more(tmp_path, trained):
+    rows = [
+        ["My survey"],
+        [],
+        ["no", "what was said", "label"],
+        *([f"-{n}", f'{text}\n"x";', "old"] for n, (_, text) in enumerate(ROWS)),
+        ["9", "", ""],
+    ]
+    with (source := tmp_path / "a.csv").open("w", encoding="gb18030", newline="") as file:
+        csv.writer(file, delimiter=";").writerows(rows)
+    with predicted(trained, source, tmp_path / "b.csv").open(encoding="utf-8-sig", newline="") as file:
+        found = list(csv.reader(file, delimiter=";"))
+    assert [row[:3] for row in found] == rows
+    assert [row[3] for row in found[2:6]] == ["predicted label", *(label for label, _ in ROWS)]
+    assert 0.5 < float(found[3][4]) <= 1
+
+
+def test_a_workbook_keeps_its_other_sheets_formulas_and_styles(tmp_path, trained):
+    book = Workbook()
+    for row in [["id", "Zitat"], *([7, text] for _, text in ROWS)]:
+        book.active.append(row)
+    book.active["C2"], book.active["A1"].font = "=A2*2", Font(bold=True)
+    book.create_sheet("notes")["A1"] = "mine"
+    book.save(tmp_path / "a.xlsx")
+    found = load_workbook(predicted(trained, tmp_path / "a.xlsx", tmp_path / "b.xlsx", "--sheet", "Sheet"))
+    assert [cell.value for cell in found["Sheet"]["D"]] == ["label", *(label for label, _ in ROWS)]
+    assert [cell.value for cell in found["Sheet"][2]][:3] == [7, ROWS[0][1], "=A2*2"]
+    assert found["Sheet"]["A1"].font.bold and found["notes"]["A1"].value == "mine"
+
+
+def test_text_that_looks_like_a_formula_stays_text_in_a_new_workbook(tmp_path, trained):
+    source = write(tmp_path / "a.tsv", f"text\tnote\n{ROWS[0][1]}\t=1+1\n")
+    cells = load_workbook(predicted(trained, source, tmp_path / "b.xlsx")).active[2]
+    assert [(cell.value, cell.data_type) for cell in cells[1:3]] == [("=1+1", "s"), (ROWS[0][0], "s")]
+
+
+def test_json_lines_keep_their_fields(tmp_path, trained):
+    source = write(tmp_path / "a.jsonl", json.dumps({"id": [1, None], "text": ROWS[0][1]}) + "\n")
+    found = json.loads(predicted(trained, source, tmp_path / "b.jsonl").read_text(encoding="utf-8"))
+    assert found == {
+        "id": [1, None],
+        "text": ROWS[0][1],
+        "label": ROWS[0][0],
+        "probability": pytest.approx(1, abs=0.5),
+    }
+
+
+def test_the_users_file_is_not_overwritten(tmp_path, trained):
+    source = write(tmp_path / "a.csv", f"text\n{ROWS[0][1]}\n")
+    status, _, errors = run("predict", trained, source, "--out", source)
+    assert (status, "exists" in errors, source.read_text(encoding="utf-8").count(",")) == (2, True, 0)
