@@ -3,7 +3,7 @@ NAME ?= demo
 # A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
 CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 
-.PHONY: install crawl tokenize pretrain classify label starter test
+.PHONY: install crawl tokenize pretrain classify label translate serve starter test
 .NOTPARALLEL:
 
 install:
@@ -27,6 +27,13 @@ label: install
 	  out="runs/$(NAME)/label"; [ "$$recipe" = "label/$(NAME).toml" ] || out="$$out/$$(basename "$$recipe" .toml)"; \
 	  echo $(XYLOGRAPH) label "$$recipe" --out "$$out"; $(XYLOGRAPH) label "$$recipe" --out "$$out"; \
 	done
+
+translate: install
+	$(XYLOGRAPH) translate "translate/$(NAME).toml" --out "runs/$(NAME)/translate"
+
+PORT ?= 8000
+serve: install
+	$(XYLOGRAPH) serve --port $(PORT)
 
 starter:
 	$(MAKE) crawl label NAME=starter

@@ -5,7 +5,8 @@ import pytest
 import toy
 from hypothesis import settings
 from loopback import Site
-from samples import labelled, write, write_rows
+from samples import han, labelled, write, write_rows
+from workbench import Server
 
 import xylograph
 
@@ -102,3 +103,36 @@ def crf(tmp_path_factory, annotated):
         return out
 
     return trained
+
+
+@pytest.fixture(scope="session")
+def parallel(tmp_path_factory):
+    """Six books, as folders of line-aligned files."""
+    folder = tmp_path_factory.mktemp("parallel")
+    for book in range(6):
+        rows = toy.sentences("lzh", f"book {book}", 60)
+        for name, spelled in {"source": toy.text_of, "target": toy.translated}.items():
+            write(folder / f"book-{book}/chapter/{name}.txt", "\n".join(map(spelled, rows)))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def translator(tmp_path_factory, parallel):
+    out = tmp_path_factory.mktemp("translator")
+    xylograph.translate(language="lzh", target="zh", parallel=parallel, epochs=5, out=out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def workbench(tmp_path_factory, crf, trained, encoder, translator):
+    folder = tmp_path_factory.mktemp("workspace")
+    runs = {task: crf("lzh", task) for task in ("pos", "ner", "punctuate", "segment")}
+    for name, run in {**runs, "topics": trained, "encoder": encoder, "translator": translator}.items():
+        shutil.copytree(run, folder / "runs" / name)
+    write(
+        folder / "texts/analects.txt",
+        "子曰：「學而時習之，不亦說乎？」<img src=x onerror=alert(1)>" + han(0, 200),
+    )
+    xylograph.corpus(folder / "texts", language="lzh", licence="CC0", out=folder / "runs/corpus")
+    yield (server := Server(folder))
+    server.kill()

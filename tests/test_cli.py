@@ -14,6 +14,7 @@ from xylograph.stages.crawlers.config import CrawlConfig
 from xylograph.stages.label.config import LabelConfig
 from xylograph.stages.pretrain.config import PretrainConfig
 from xylograph.stages.tokenization.config import TokenizeConfig
+from xylograph.stages.translate.config import TranslateConfig
 
 FOLDERS = {
     "crawlers": CrawlConfig,
@@ -21,6 +22,7 @@ FOLDERS = {
     "pretrain": PretrainConfig,
     "classify": ClassifyConfig,
     "label": LabelConfig,
+    "translate": TranslateConfig,
 }
 
 

@@ -69,3 +69,20 @@ def triples(prediction):
 
 def found(prediction):
     return [(prediction["text"][start:end], label) for start, end, label in triples(prediction)]
+
+
+MODERN = {
+    "而": "然后",
+    "也": "啊",
+    "乎": "吗",
+    "問": "请教",
+    "知": "懂得",
+    "學": "研究",
+    "見": "看到",
+    "皆": "全都",
+    "書": "典籍",
+}
+
+
+def translated(words):
+    return "".join(MODERN.get(word, word) for word, _ in words)

@@ -9,6 +9,7 @@ from xylograph.core.errors import UserError
 
 if TYPE_CHECKING:
     from xylograph.inference.predictor import Predictor
+    from xylograph.inference.translator import Translator
 
 __all__ = [
     "UserError",
@@ -20,12 +21,15 @@ __all__ = [
     "init",
     "label",
     "load",
+    "load_translator",
     "pretrain",
     "profile",
     "publish",
     "restore",
+    "search",
     "sections",
     "tokenize",
+    "translate",
 ]
 
 
@@ -134,6 +138,28 @@ def restore(model: str | Path, texts: str | Iterable[str], **keys: Any) -> list[
 
     given = [texts] if isinstance(texts, str) else list(texts)
     return list(restore_texts(str(model), given, "the text", resolve(RestoreSettings, None, keys)))
+
+
+def search(corpus: str | Path, query: str, **keys: Any) -> dict[str, Any]:
+    """The `total` of results in a corpus, and the first `hits` with their context and source."""
+    from xylograph.core.recipe import resolve
+    from xylograph.retrieval.concordance import Concordance
+    from xylograph.retrieval.settings import SearchSettings
+
+    settings = resolve(SearchSettings, None, keys)
+    return Concordance(Path(corpus), settings.language, settings.encoding).search(query, settings)
+
+
+def translate(recipe: str | Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Train a translator on parallel text, and score it beside two baselines."""
+    return _run("translate", "TranslateConfig", recipe, keys)
+
+
+def load_translator(folder: str | Path) -> "Translator":
+    """Open what `translate` wrote."""
+    from xylograph.inference.translator import Translator
+
+    return Translator(Path(folder))
 
 
 def publish(path: str | Path, repository: str, **keys: Any) -> dict[str, Any]:

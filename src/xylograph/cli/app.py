@@ -23,6 +23,9 @@ COMMANDS = {
     "predict": "Label each line of a text with a saved model.",
     "evaluate": "Score a saved model, or any tool's predictions.",
     "restore": "Propose readings for the gaps in a damaged text.",
+    "search": "Find a phrase, or similar sentences, in a corpus.",
+    "translate": "Train a translator on parallel text, or translate with one.",
+    "serve": "Read, correct, search and translate in a browser.",
     "publish": "Send a model, tokenizer or corpus to the Hugging Face Hub.",
 }
 

@@ -15,6 +15,8 @@ class ComparisonSettings(Settings):
     """A shipped profile (bo, lzh) or the path of one."""
     out: str
     """The folder to write. The best model on dev is OUT/model."""
+    corrections: Several[str] = Field(default=[])
+    """More labelled files, which are always learnt. They replace training examples with the same text."""
     model: Several[Any] = Field(default=[])
     embedding: Several[Embedding] = Field(default=[])
     """What the models without "bert" in their names read. By default, the best at hand."""

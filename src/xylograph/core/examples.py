@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from xylograph.core.errors import UserError, suggest
-from xylograph.core.foreign import require_script
+from xylograph.core.foreign import require_script, script_share
 from xylograph.core.pinned import read_file
 from xylograph.core.progress import log
 from xylograph.core.script import Script
@@ -29,6 +30,19 @@ LABEL_NAMES = [
     "標籤",
     "类别",
     "類別",
+]
+ORIGINAL_NAMES = ["source", "original", "classical", "text", "原文", "文言文", "古文", "zh"]
+TRANSLATION_NAMES = [
+    "target",
+    "translation",
+    "modern",
+    "english",
+    "译文",
+    "譯文",
+    "白话文",
+    "白話文",
+    "现代文",
+    "en",
 ]
 _NAME_THEM = "Name the columns with --text-column and --label-column (a header name, or a number from 1)."
 
@@ -73,12 +87,14 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
-def _named_header(table: Table, settings: TableSettings) -> tuple[list[str] | None, list[Row]]:
+def _named_header(
+    table: Table, settings: TableSettings, usual: Sequence[str] = (*TEXT_NAMES, *LABEL_NAMES)
+) -> tuple[list[str] | None, list[Row]]:
     """Split off a header that is known by its names, with any title above it."""
     if table.header is not None:
         return table.header, table.rows
     asked = [str(column) for column in (settings.text_column, settings.label_column) if column]
-    known = {column_name(name) for name in [*asked, *TEXT_NAMES, *LABEL_NAMES] if not name.isdecimal()}
+    known = {column_name(name) for name in [*asked, *usual] if not name.isdecimal()}
     for index, row in enumerate(table.rows[:20]):
         # A class may be called "topic" too, but then it comes again further down.
         names = [(column, cell) for column, cell in enumerate(row.cells) if column_name(cell) in known]
@@ -251,3 +267,34 @@ def row_texts(
         text = _longest(_filled_columns(rows), script)
     width = _width(header, rows)
     return header, [(row, _whole_text(row, text, width, table)) for row in rows]
+
+
+def paired_columns(
+    table: Table, source: str | int | None, target: str | int | None, script: Script
+) -> tuple[list[str] | None, list[tuple[Row, str, str]]]:
+    """The header, and each row below it with its original and its translation."""
+    asked = TableSettings(text_column=source, label_column=target)
+    header, rows = _named_header(table, asked, [*ORIGINAL_NAMES, *TRANSLATION_NAMES])
+    if not rows:
+        return header, []
+    named = [
+        _column(source, ORIGINAL_NAMES, header, table),
+        _column(target, TRANSLATION_NAMES, header, table),
+    ]
+    columns = _filled_columns(rows)
+    others = [
+        number for number, cells in columns.items() if number not in named and not "".join(cells).isdecimal()
+    ]
+    if None in named and len(others) != named.count(None):
+        raise UserError(
+            f"{table.name}, line {rows[0].line}: "
+            "which columns are the original and the translation is unclear. "
+            "Name them with --source-column and --target-column (a header name, or a number from 1)."
+        )
+    # Of two columns in the script, the first is the original.
+    others.sort(key=lambda number: script_share("".join(columns[number][:50]), script) < 0.5)
+    first, second = (others.pop(0) if number is None else number for number in named)
+    if header is None:
+        rows = _without_preamble(rows, first, second, script, table.name)
+    width = _width(header, rows)
+    return header, [(row, _at(row, first), _whole_text(row, second, width, table)) for row in rows]

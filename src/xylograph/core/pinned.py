@@ -80,8 +80,12 @@ def _local_copy(pin: Pin, data: Path) -> Path:
     )
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XYLOGRAPH_CACHE") or user_cache_path("xylograph"))
+
+
 def _download(pin: Pin, contact: str) -> Path:
-    cache = Path(os.environ.get("XYLOGRAPH_CACHE") or user_cache_path("xylograph")) / digest_of(pin.url)[:16]
+    cache = cache_folder() / digest_of(pin.url)[:16]
     target = cache / PurePosixPath(pin.file).name
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / ".lock"):

@@ -74,7 +74,9 @@ def serve(work: Callable[[str], None]) -> None:
     os._exit(0)
 
 
-def run_workers(module: str, jobs: Sequence[str], stop_together: bool = True) -> None:
+def run_workers(
+    module: str, jobs: Sequence[str], stop_together: bool = True, meanwhile: Callable[[], None] = lambda: None
+) -> None:
     """Run one worker per job, all at once, and raise the message of one that fails."""
     with TemporaryDirectory(prefix="xylograph-") as scratch:
         workers: dict[Path, subprocess.Popen[bytes]] = {}
@@ -100,6 +102,7 @@ def run_workers(module: str, jobs: Sequence[str], stop_together: bool = True) ->
                 while None in (codes := [worker.poll() for worker in workers.values()]):
                     if stop_together and any(codes):
                         break
+                    meanwhile()
                     time.sleep(0.02)
         finally:
             for worker in workers.values():

@@ -34,8 +34,9 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 class Predictor:
-    def __init__(self, model: str, settings: PredictSettings) -> None:
-        models = [open_model(name) for name in [model, *settings.then]]
+    def __init__(self, model: str | Sequence[Classifier | Labeller], settings: PredictSettings) -> None:
+        """Takes a name, or a chain that is open already."""
+        models = list(map(open_model, [model, *settings.then])) if isinstance(model, str) else model
         labellers = [each for each in models if isinstance(each, Labeller)]
         jobs = ["punctuate" if each.tags.clauses else each.tags.task for each in labellers]
         if len(set(jobs)) < len(jobs) or len(models) - len(jobs) > 1:

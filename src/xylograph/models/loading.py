@@ -42,7 +42,7 @@ def _class(path: str) -> Any:
 
 
 @contextmanager
-def _spec(folder: Path) -> Iterator[dict[str, Any]]:
+def saved_spec(folder: Path) -> Iterator[dict[str, Any]]:
     spec = read_json(folder / SPEC)
     try:
         check_format(spec["format"], folder / SPEC)
@@ -55,7 +55,7 @@ def _spec(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def load_classifier(folder: Path) -> Classifier:
-    with _spec(folder) as spec:
+    with saved_spec(folder) as spec:
         script = Script(Profile.model_validate(spec["profile"]))
         model = _class(_CLASSIFIERS[spec["kind"]]).read(folder, spec["model"], script, spec["classes"])
         model.calibration = Calibration(**spec["calibration"])
@@ -63,7 +63,7 @@ def load_classifier(folder: Path) -> Classifier:
 
 
 def load_labeller(folder: Path) -> Labeller:
-    with _spec(folder) as spec:
+    with saved_spec(folder) as spec:
         cutter = Cutter(Script(Profile.model_validate(spec["profile"])), Habits(**spec["habits"]))
         tags = TagSet(spec["task"], spec["labels"])
         model = _class(_LABELLERS[spec["kind"]]).read(folder, spec["model"], cutter, tags)
@@ -72,6 +72,8 @@ def load_labeller(folder: Path) -> Labeller:
 
 
 def load_saved(folder: Path) -> Classifier | Labeller:
-    with _spec(folder) as spec:
-        classifies = spec["task"] == "classify"
-    return load_classifier(folder) if classifies else load_labeller(folder)
+    with saved_spec(folder) as spec:
+        task = spec["task"]
+    if task == "translate":
+        raise UserError(f"{folder} is a translator, which only `xylograph translate` and the workbench open.")
+    return load_classifier(folder) if task == "classify" else load_labeller(folder)

@@ -14,7 +14,7 @@ from xylograph.core.recipe import resolve
 from xylograph.onboarding.settings import InitSettings
 from xylograph.report.pages import write_page
 
-FOLDERS = ("crawlers", "tokenization", "pretrain", "classify", "label")
+STAGES = ("crawlers", "tokenization", "pretrain", "classify", "label")
 OWN = "mine"
 TEXTS, TRAIN = "texts", "labelled/train.csv"
 
@@ -54,7 +54,7 @@ def _write_own_run(settings: InitSettings, language: str, folder: Path, draft: P
         "dev": seen(settings.dev),
         "test": seen(settings.test),
     }
-    for stage in FOLDERS:
+    for stage in STAGES:
         write_page(f"workspace/{stage}.toml", draft / stage / f"{OWN}.toml", **facts)
     for given, place in ((settings.texts or settings.url, Path(TEXTS)), (settings.train, Path(TRAIN).parent)):
         if not given:
@@ -78,7 +78,7 @@ def make_workspace(folder: Path, settings: InitSettings) -> list[str]:
         raise UserError(f"{folder} is a file. Name a folder.")
     with TemporaryDirectory(prefix="xylograph-") as scratch:
         draft = Path(scratch)
-        for stage in FOLDERS:
+        for stage in (*STAGES, "translate"):
             skipped = shutil.ignore_patterns("README.md")  # they link to the checkout's manual
             shutil.copytree(WORKSPACE / stage, draft / stage, ignore=skipped, copy_function=shutil.copyfile)
         if settings.language:

@@ -12,6 +12,7 @@ from xylograph.core.errors import UserError
 from xylograph.core.examples import Example, read_examples, respell_labels
 from xylograph.core.script import Script
 from xylograph.core.spellings import joined_labels, lookalikes
+from xylograph.core.tables import TableSettings
 from xylograph.models.calibration import UNKNOWN
 from xylograph.stages.classify.config import ClassifyConfig
 from xylograph.stages.classify.partition import fold_numbers, split_off
@@ -129,9 +130,14 @@ def _oddities(examples: dict[str, list[Example]], script: Script) -> list[str]:
 def read_splits(config: ClassifyConfig, script: Script) -> Splits:
     examples, name = {"train": _read_training(config, script)}, ", ".join(config.train)
     classes = sorted({example.label for example in examples["train"]})
+    corrected = [each for path in config.corrections for each in read_examples(path, TableSettings(), script)]
+    corrected, keys = respell_labels(corrected, classes), {script.key(each.text) for each in corrected}
+    examples["train"] = [each for each in examples["train"] if not keys or script.key(each.text) not in keys]
+    classes = sorted({example.label for example in examples["train"] + corrected})
     if len(classes) == 1:
         raise UserError(
-            f"{name}, line {examples['train'][0].line}: every row has the label {classes[0]!r}. "
+            f"{name}, line {(examples['train'] + corrected)[0].line}: "
+            f"every row has the label {classes[0]!r}. "
             "Add examples of a second class."
         )
     if len(classes) > MAX_CLASSES:
@@ -174,4 +180,6 @@ def read_splits(config: ClassifyConfig, script: Script) -> Splits:
         examples["dev"] = set_aside("dev", DEV_SHARE)
     if config.test or test:
         examples["test"] = test or respell_labels(read_examples(str(config.test), config, script), classes)
+    examples["train"] += corrected
+    folds += [0] * len(corrected) if folds else []
     return Splits(examples, classes, notes + _oddities(examples, script), folds)

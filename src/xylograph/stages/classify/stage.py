@@ -32,7 +32,9 @@ def _compare(
     facts = {"sizes": sizes, "leakage": leaks, "folds": len(splits.rounds)}
     best, metrics = trials.compare(candidates_of(config), splits.notes, **facts)
     write_report(artifact.draft / "report.html", script.profile, splits, best, trials.charts(), metrics)
-    artifact.finish(provenance=provenance(script, config.train, trials.encoders_in(best)))
+    artifact.finish(
+        provenance=provenance(script, config.train + config.corrections, trials.encoders_in(best))
+    )
 
 
 def run(config: ClassifyConfig) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Example
 from xylograph.core.script import Script
+from xylograph.core.spans.settings import Source
 from xylograph.core.spans.sources import Reader
 from xylograph.stages.label.config import LabelConfig
 
@@ -117,6 +118,10 @@ def read_splits(config: LabelConfig, script: Script) -> Splits:
         )
     if not any(example.spans for example in train):
         raise UserError(f"{name} has too few examples to learn from and to choose on. Add more.")
+    if config.corrections:
+        corrected = reader.read([Source(path=path) for path in config.corrections])
+        keys = {script.key(example.text) for example in corrected}
+        train = [example for example in train if script.key(example.text) not in keys] + corrected
     others = {source.name or PurePath(source.path).stem: source for source in config.other_tests}
     if len(others) < len(config.other_tests):
         raise UserError("Two of other_tests have one name. Give each a `name`.")

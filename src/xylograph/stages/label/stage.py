@@ -37,7 +37,7 @@ def _compare(
     candidates = candidates_of(config, script.profile)
     best, metrics = trials.compare(candidates, splits.notes, task=config.task, sizes=sizes, leakage=leaks)
     write_report(artifact.draft / "report.html", splits, material, best, trials.charts(), metrics)
-    sources = [source.path for source in config.train]
+    sources = [*(source.path for source in config.train), *config.corrections]
     artifact.finish(provenance=provenance(script, sources, trials.encoders_in(best)))
 
 

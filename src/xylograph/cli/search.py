@@ -1,0 +1,33 @@
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import xylograph
+from xylograph.cli.flags import flags_of, given, show
+from xylograph.core.progress import log
+from xylograph.retrieval.settings import SearchSettings
+
+
+def search(
+    corpus: str,
+    query: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    format: Literal["jsonl", "text"] = "jsonl",
+    flags: flags_of(SearchSettings) = None,  # type: ignore[valid-type]
+) -> None:
+    """
+    Parameters
+    ----------
+    corpus
+        A corpus folder, or plain text.
+    query
+        A phrase or a sentence. Punctuation and variant forms do not matter.
+    format
+        text is for reading: a line for each result, with its source.
+    """
+    found = xylograph.search(corpus, query, **given(flags))
+    log.info("%d of %d results", len(found["hits"]), found["total"])
+    for hit in found["hits"]:
+        line = " ".join(f"{hit['before']}⟦{hit['text']}⟧{hit['after']}".split())
+        show(hit) if format == "jsonl" else print(hit["id"], line, sep="\t")

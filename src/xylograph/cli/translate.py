@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import xylograph
+from xylograph.cli.flags import flags_of, given, show
+from xylograph.cli.lines import input_lines
+from xylograph.core.errors import UserError
+from xylograph.stages.translate.config import TranslateConfig
+
+
+def translate(
+    recipe: Path | None = None,
+    file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    flags: flags_of(TranslateConfig) = None,  # type: ignore[valid-type]
+) -> None:
+    """
+    Parameters
+    ----------
+    recipe
+        A recipe to train from, or the folder of a translator to translate with.
+    file
+        With a translator: the text, a paragraph on each line. By default, standard input.
+    """
+    keys = given(flags)
+    if recipe and (file or recipe.is_dir()):
+        from xylograph.core.foreign import refuse_other_script
+
+        if unused := sorted(keys.keys() - {"encoding"}):
+            raise UserError(
+                f"--{unused[0].replace('_', '-')} is for training, and {recipe} is trained. Leave it out."
+            )
+        translator = xylograph.load_translator(recipe)
+        name, lines = input_lines(file or "-", keys.get("encoding"))
+        refuse_other_script(lines, name, translator.script)
+        for line in lines:
+            show(translator.translate([line])[0])
+        return
+    metrics = xylograph.translate(recipe, **keys)
+    print(f"{'':10}{'dev chrF':>10}{'BLEU':>6}{'test chrF':>10}{'BLEU':>6}")
+    for system, dev in metrics["dev"]["systems"].items():
+        test = metrics["test"]["systems"][system]
+        role = ("   leads" if metrics["trusted"] else "   best, but too weak to lead") * (
+            system == metrics["model"]
+        )
+        print(
+            f"{system:10}",
+            *(f"{100 * each['chrf']:10.1f}{100 * each['bleu']:6.1f}" for each in (dev, test)),
+            role,
+            sep="",
+        )

@@ -1,0 +1,98 @@
+"""Sentences with their translations, from tables and from pairs of line-aligned files."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import column_name, paired_columns
+from xylograph.core.foreign import require_script
+from xylograph.core.pinned import source_members
+from xylograph.core.recipe import Settings
+from xylograph.core.script import Script
+from xylograph.core.tables import parse_table
+from xylograph.core.textfile import decode, split_lines
+
+_SIDES = ("source.txt", "target.txt")
+_TABLES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl"}
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    book: str
+    place: str
+
+
+class ParallelSettings(Settings):
+    source_column: str | int | None = None
+    """In tables, the column with the original: its header, or its number from 1."""
+    target_column: str | int | None = None
+    """The column with the translation."""
+    sheet: str | None = None
+    """The sheet to read in xlsx files."""
+    encoding: str | None = None
+    """The encoding of text files, where the guess is wrong."""
+
+
+def _table_pairs(
+    name: str, data: bytes, settings: ParallelSettings, script: Script
+) -> Iterator[tuple[int, Pair]]:
+    table = parse_table(data, name, settings.sheet, settings.encoding)
+    header, rows = paired_columns(table, settings.source_column, settings.target_column, script)
+    for row, source, target in rows:
+        fields = dict(zip(map(column_name, header or []), row.cells, strict=False))
+        book = fields.get("book", "").strip() or PurePosixPath(name).stem
+        yield row.line, Pair(source, target, book, fields.get("ref") or f"line {row.line}")
+
+
+def _aligned_pairs(
+    folder: PurePosixPath, sources: list[str], targets: list[str]
+) -> Iterator[tuple[int, Pair]]:
+    """The top folder is the book."""
+    for lines in (sources, targets):
+        while lines and not lines[-1].strip():
+            lines.pop()
+    if len(sources) != len(targets):
+        raise UserError(
+            f"{folder / _SIDES[0]} has {len(sources)} lines, and {_SIDES[1]} has {len(targets)}. "
+            "Give each line its translation on the same line."
+        )
+    book, *chapter = folder.parts or ["text"]
+    for number, both in enumerate(zip(sources, targets, strict=True), 1):
+        yield number, Pair(*both, book, ", ".join([*chapter, f"line {number}"]))
+
+
+def _files(
+    source: str, settings: ParallelSettings, script: Script
+) -> Iterator[tuple[str, list[tuple[int, Pair]]]]:
+    waiting: dict[PurePosixPath, dict[str, list[str]]] = {}
+    for member in source_members(source):
+        path = PurePosixPath(member.name)
+        if path.name.lower() in _SIDES:
+            sides = waiting.setdefault(path.parent, {})
+            sides[path.name.lower()] = split_lines(decode(member.read(), member.name, settings.encoding))
+            if len(sides) == 2:
+                del waiting[path.parent]
+                yield member.name, list(_aligned_pairs(path.parent, *map(sides.__getitem__, _SIDES)))
+        elif path.suffix.lower() in _TABLES or source.endswith(member.name):
+            yield member.name, list(_table_pairs(member.name, member.read(), settings, script))
+    for folder in waiting:
+        raise UserError(
+            f"{source}: {folder} needs both {' and '.join(_SIDES)}. Give the folder that has them."
+        )
+
+
+def read_pairs(source: str, settings: ParallelSettings, script: Script) -> tuple[list[Pair], int]:
+    """The pairs, and how many rows lacked a side."""
+    pairs, lacking = [], 0
+    for name, numbered in _files(source, settings, script):
+        require_script([(line, pair.source) for line, pair in numbered[:200]], name, script)
+        whole = [pair for _, pair in numbered if pair.source.strip() and pair.target.strip()]
+        pairs += whole
+        lacking += sum(bool((pair.source + pair.target).strip()) for _, pair in numbered) - len(whole)
+    if not pairs:
+        raise UserError(
+            f"{source} has no translations. Give a table of two columns, or source.txt and target.txt."
+        )
+    return pairs, lacking

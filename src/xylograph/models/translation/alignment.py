@@ -1,0 +1,73 @@
+"""Which unit of the original each token of a translation renders: IBM model 2, drawn to the diagonal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from xylograph.core.script import Script
+
+PASSES, TENSION = 4, 4.0
+# A unit of the original that stands in the translation itself is this much likelier to be its source.
+KEPT = 5.0
+GLOSSES, RAREST_GLOSS = 3, 2
+_CELLS = 2_000_000
+Ids = Sequence[np.ndarray]
+
+
+def _blocks(sources: Ids, targets: Ids) -> Iterator[tuple[list[int], np.ndarray, np.ndarray, np.ndarray]]:
+    """Pairs whose originals are equally long: for each target token its id, its original and its prior."""
+    order = sorted(range(len(sources)), key=lambda number: len(sources[number]))
+    for length, group in groupby(order, lambda number: len(sources[number])):
+        alike = np.array(list(group))
+        cells = length * sum(len(targets[number]) for number in alike)
+        for part in np.array_split(alike, min(cells // _CELLS + 1, len(alike))):
+            sizes = [len(targets[number]) for number in part]
+            along = np.concatenate([(np.arange(size, dtype=np.float32) + 0.5) / size for size in sizes])
+            prior = np.exp(
+                -TENSION * np.abs(along[:, None] - (np.arange(length, dtype=np.float32) + 0.5) / length)
+            )
+            originals = np.repeat(np.stack([sources[number] for number in part]), sizes, 0)
+            yield part.tolist(), np.concatenate([targets[number] for number in part]), originals, prior
+
+
+def align(sources: Ids, targets: Ids, copies: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """For each target token, a place in its original. `copies` has each unit's own token."""
+    chances = np.ones((tokens, len(copies)), np.float32)
+    links: list[np.ndarray] = [np.zeros(0, int)] * len(sources)
+    for _ in range(PASSES + 1):
+        counts = np.full_like(chances, 1e-3)
+        for numbers, said, originals, prior in _blocks(sources, targets):
+            cells = said[:, None] * len(copies) + originals
+            weights = (
+                chances.ravel()[cells]
+                * prior
+                * np.where(copies[originals] == said[:, None], np.float32(KEPT), 1)
+            )
+            np.add.at(counts.ravel(), cells.ravel(), (weights / weights.sum(1, keepdims=True)).ravel())
+            best = np.split(weights.argmax(1), np.cumsum([len(targets[number]) for number in numbers])[:-1])
+            for number, places in zip(numbers, best, strict=True):
+                links[number] = places
+        chances = counts / counts.sum(0)
+    return links
+
+
+def glosses(
+    sources: Sequence[Sequence[str]], targets: Sequence[Sequence[str]], links: Ids, script: Script
+) -> dict[str, list[tuple[str, float]]]:
+    """For each unit, its commonest renderings with their shares. A rendering is a run of its tokens."""
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for units, tokens, places in zip(sources, targets, links, strict=True):
+        for place, run in groupby(zip(places.tolist(), tokens, strict=True), lambda link: link[0]):
+            words = "".join(token for _, token in run if token.strip()[:1].isalpha()).strip()
+            if words and script.is_word(units[place]):
+                found[units[place]][words] += 1
+    return {
+        unit: [
+            (words, round(count / each.total(), 3))
+            for words, count in each.most_common(GLOSSES)
+            if count >= RAREST_GLOSS
+        ]
+        for unit, each in found.items()
+    }

@@ -1,0 +1,1 @@
+"""Finds phrases and similar sentences in a corpus."""

@@ -1,0 +1,84 @@
+"""Searches a corpus, and gives each result with its context and its source."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from xylograph.core.artifact import read_manifest
+from xylograph.core.corpus import Corpus, Document, parquet_documents, split_files
+from xylograph.core.errors import UserError
+from xylograph.core.foreign import fitting_script
+from xylograph.core.profile import load_profile
+from xylograph.core.script import Script
+from xylograph.core.textfile import read_json, write_json
+from xylograph.retrieval.index import Index, cached_index, write_index
+from xylograph.retrieval.matching import Match, exact_places, similar_matches
+from xylograph.retrieval.settings import Query
+
+CONTEXT, MAX_QUERY = 40, 500
+_SHOWN = ("id", "title", "source", "url", "licence", "date", "section")
+
+
+def _script(path: Path, corpus: Corpus, language: str | None) -> Script:
+    manifest = read_manifest(path) if path.is_dir() else None
+    if named := language or (manifest or {}).get("config", {}).get("language"):
+        return Script(load_profile(named))
+    return fitting_script(next(corpus.texts()), str(path))
+
+
+class Concordance:
+    def __init__(self, path: Path, language: str | None = None, encoding: str | None = None) -> None:
+        self.corpus = Corpus([str(path)], None, encoding)
+        self.held_out = [
+            file for split in ("dev", "test") if path.is_dir() for file in split_files(path, split) or []
+        ]
+        self.script = _script(path, self.corpus, language)
+        files = self.corpus.files + self.held_out
+        folder = cached_index(
+            path, files, self.script, lambda out: write_index(self._texts(out), self.script, out), encoding
+        )
+        self.index, self.sources = Index(folder, self.script), read_json(folder / "sources.json")
+
+    def _texts(self, folder: Path) -> Iterator[str]:
+        sources = []
+        documents: Iterator[Document] = chain(self.corpus, *map(parquet_documents, self.held_out))
+        for document in documents:
+            for part in ("text", "commentary"):
+                if text := getattr(document, part):
+                    sources.append({**{key: getattr(document, key) for key in _SHOWN}, "part": part})
+                    yield text
+        write_json(folder / "sources.json", sources)
+
+    def _hit(self, match: Match) -> dict[str, Any]:
+        index, number = self.index, self.index.number_at(match.first)
+        opening, closing = int(index.edges[number]), int(index.edges[number + 1]) - 1
+        start, last = int(index.starts[match.first]), int(index.starts[match.end - 1])
+        end = last + len(
+            self.script.pieces(index.text(last, min(last + 200, closing)))[0].rstrip(
+                self.script.profile.marks
+            )
+        )
+        return {
+            "before": index.text(max(start - CONTEXT, opening), start),
+            "text": index.text(start, end),
+            "after": index.text(end, min(end + CONTEXT, closing)),
+            "start": start - opening,
+            "end": end - opening,
+            "similarity": round(match.likeness, 4),
+            **self.sources[number],
+        }
+
+    def search(self, query: str, settings: Query) -> dict[str, Any]:
+        if len(query) > 10 * MAX_QUERY or len(ids := self.index.encode(query)) > MAX_QUERY:
+            raise UserError(f"A query may have {MAX_QUERY} {self.script.profile.unit}s. Shorten it.")
+        if not len(ids):
+            raise UserError("The query has no letters. Punctuation alone is not searched.")
+        page = slice(settings.skip, settings.skip + settings.top)
+        if settings.similar:
+            found = similar_matches(self.index, ids, min(page.stop, 1000))
+            total, matches = len(found), found[page]
+        else:
+            places = exact_places(self.index, ids)
+            total, matches = len(places), [Match(place, place + len(ids)) for place in places[page].tolist()]
+        return {"total": total, "hits": list(map(self._hit, matches))}

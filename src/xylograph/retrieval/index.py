@@ -1,0 +1,114 @@
+"""Texts as numbered units on disk, with their places sorted by bigram. It is mapped, and never loaded."""
+
+import shutil
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from xylograph.core.artifact import digest_of
+from xylograph.core.errors import UserError
+from xylograph.core.pinned import cache_folder
+from xylograph.core.progress import log
+from xylograph.core.script import Memo, Script
+from xylograph.core.textfile import read_json, write_json
+
+MAX_CHARACTERS = 500_000_000
+# Between two texts, and for a unit of a query that no text has.
+BORDER, UNSEEN = 0, -1
+# It is written last.
+_UNITS = "units.json"
+_LAYOUT = 1
+
+
+def searched_units(piece: str, script: Script) -> list[str]:
+    """Without punctuation, and the same for variant forms and capitals."""
+    units = script.units(piece)
+    return [script.folded(unit).lower() for unit in units if script.is_word(unit) or unit.isalnum()]
+
+
+def write_index(texts: Iterable[str], script: Script, folder: Path) -> None:
+    numbers = {"": BORDER}
+    ids_of = Memo(
+        lambda piece: [numbers.setdefault(unit, len(numbers)) for unit in searched_units(piece, script)]
+    )
+    edges, size = array("i", [0]), 0
+    with (
+        (folder / "text.bin").open("wb") as characters,
+        (folder / "ids.bin").open("wb") as all_ids,
+        (folder / "starts.bin").open("wb") as all_starts,
+    ):
+        for text in texts:
+            if size + len(text) > MAX_CHARACTERS:
+                raise UserError(f"Search takes up to {MAX_CHARACTERS:,} characters. Divide the corpus.")
+            ids = list(map(ids_of.__getitem__, script.pieces(text)))
+            starts = np.repeat(np.array(script.piece_starts(text), np.int32), list(map(len, ids)))
+            all_ids.write(array("i", [*(id for piece in ids for id in piece), BORDER]).tobytes())
+            all_starts.write((np.append(starts, len(text)) + size).astype(np.int32).tobytes())
+            characters.write(f"{text}\n".encode("utf-32-le"))
+            size += len(text) + 1
+            edges.append(size)
+    stream = np.fromfile(folder / "ids.bin", np.int32)
+    np.lexsort((np.roll(stream, -1), stream)).astype(np.int32).tofile(folder / "order.bin")
+    (folder / "edges.bin").write_bytes(edges.tobytes())
+    write_json(folder / _UNITS, {"units": list(numbers), "counts": np.bincount(stream).tolist()})
+
+
+def cached_index(
+    owner: Path,
+    files: Sequence[Path],
+    script: Script,
+    write: Callable[[Path], None],
+    encoding: str | None = None,
+) -> Path:
+    """Its folder in the user's cache. It is written on first use, and again when one of the files changes."""
+    stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    home = cache_folder() / "search" / digest_of(str(owner.resolve()))[:16]
+    folder = home / digest_of([_LAYOUT, stamps, script.profile.digest(), encoding])[:16]
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        if not (folder / _UNITS).is_file():
+            for outdated in filter(Path.is_dir, home.iterdir()):
+                shutil.rmtree(outdated, ignore_errors=True)
+            log.info("indexing %s, once", owner)
+            folder.mkdir(exist_ok=True)
+            write(folder)
+    return folder
+
+
+class Index:
+    def __init__(self, folder: Path, script: Script) -> None:
+        self.script, saved = script, read_json(folder / _UNITS)
+        self.numbers = {unit: number for number, unit in enumerate(saved["units"])}
+        self._firsts = np.cumsum([0, *saved["counts"]])
+        self.characters, self.ids, self.starts, self.edges, self._order = (
+            np.memmap(folder / f"{name}.bin", np.int32, "r").view(np.ndarray)
+            for name in ("text", "ids", "starts", "edges", "order")
+        )
+
+    def encode(self, text: str) -> np.ndarray:
+        units = (unit for piece in self.script.pieces(text) for unit in searched_units(piece, self.script))
+        return np.array([self.numbers.get(unit, UNSEEN) for unit in units], np.int32)
+
+    def places(self, first: int, second: int | None = None) -> np.ndarray:
+        """Where a unit, or a pair of units, stands."""
+        found = (
+            self._order[self._firsts[first] : self._firsts[first + 1]] if first != UNSEEN else self._order[:0]
+        )
+        if second is None:
+            return found
+
+        def following(place: int) -> int:
+            return self.ids[place + 1]
+
+        return found[bisect_left(found, second, key=following) : bisect_right(found, second, key=following)]
+
+    def text(self, start: int, end: int) -> str:
+        return self.characters[start:end].tobytes().decode("utf-32-le")
+
+    def number_at(self, place: int) -> int:
+        """Of the text that this unit is in."""
+        return int(np.searchsorted(self.edges, self.starts[place], "right")) - 1

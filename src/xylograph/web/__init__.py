@@ -1,0 +1,1 @@
+"""The workbench: a Django site over the models and corpora of a workspace."""

@@ -1,0 +1,105 @@
+"""Runs the chosen models over a text, and gives the result for a page or as a file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from xylograph.core.errors import UserError
+from xylograph.core.examples import Span
+from xylograph.core.foreign import refuse_other_script
+from xylograph.core.script import load_scripts
+from xylograph.core.spans.settings import Format
+from xylograph.core.textfile import json_line
+from xylograph.inference.opening import open_model
+from xylograph.inference.predictor import Predictor
+from xylograph.inference.result import Result
+from xylograph.inference.settings import PredictSettings, RestoreSettings
+from xylograph.web import jobs
+from xylograph.web.catalogue import Run
+from xylograph.web.models import Job
+
+MAX_CHARACTERS = 200_000
+# A longer text becomes a job, which reports after each such stretch. A page shows ten of them.
+STRETCH = 2000
+
+
+def saved_model(run: Run) -> Any:
+    return open_model(str(run.folder))
+
+
+def _restorer(run: Run) -> Any:
+    from xylograph.inference.restoration import Restorer
+
+    return Restorer(str(run.folder), load_scripts(run.config["language"]), RestoreSettings(top=5))
+
+
+def predictor_of(runs: Sequence[Run]) -> Predictor:
+    return Predictor([run.opened(saved_model) for run in runs], PredictSettings())
+
+
+def stretches(lines: Sequence[Any], sizes: Sequence[int], room: int) -> Iterator[Sequence[Any]]:
+    start = size = 0
+    for end, length in enumerate(sizes, 1):
+        size += length + 1
+        if size >= room or end == len(lines):
+            yield lines[start:end]
+            start, size = end, 0
+
+
+def _read(lines: Sequence[str], runs: Sequence[Run], job: Job | None = None) -> list[dict[str, Any]]:
+    encoders = [run for run in runs if run.facts["kind"] == "encoder"]
+    others = [run for run in runs if run not in encoders]
+    predictor, restorer = (
+        predictor_of(others) if others else None,
+        encoders[0].opened(_restorer) if encoders else None,
+    )
+    for script in filter(None, (each.script for each in (predictor, restorer) if each)):
+        refuse_other_script(lines, _("The text"), script)
+    stored: list[dict[str, Any]] = []
+    for part in stretches(lines, list(map(len, lines)), STRETCH):
+        for result in predictor.results(part) if predictor else map(Result, part):
+            layers = {task: list(spans) for task, spans in result.layers.items()}
+            gaps = restorer(result.text)["gaps"] if restorer else []
+            stored.append({"text": result.text, "verdict": result.verdict, "layers": layers, "gaps": gaps})
+        if job:
+            jobs.update(job, progress=len(stored) / len(lines))
+    return stored
+
+
+def start_reading(lines: list[str], runs: Sequence[Run]) -> Job:
+    size = sum(map(len, lines))
+    if not any(map(str.strip, lines)) or not runs:
+        raise UserError(_("Give a text, and choose at least one model."))
+    if size + len(lines) > MAX_CHARACTERS + 1:
+        raise UserError(_("A text may have 200,000 characters here. Divide it, or use xylograph predict."))
+    if size > STRETCH:
+        return jobs.start("reading", lambda job: _read(lines, runs, job))
+    return Job.objects.create(kind="reading", state="done", progress=1, result=_read(lines, runs))
+
+
+def result_of(line: dict[str, Any]) -> Result:
+    result = Result(line["text"], line["verdict"])
+    for task, spans in line["layers"].items():
+        result.add(task, [Span(*span) for span in spans])
+    return result
+
+
+def shown(line: dict[str, Any]) -> dict[str, Any]:
+    """All offsets are code points of the user's text."""
+    result = result_of(line)
+    layers = {task: [span._asdict() for span in result.spans(task)] for task in result.layers}
+    return {
+        "text": result.text,
+        **result.verdict,
+        "marks": result.marks,
+        "layers": layers,
+        "gaps": line["gaps"],
+    }
+
+
+def written(line: dict[str, Any], format: Format) -> str:
+    result = result_of(line)
+    if format != "jsonl":
+        return result.written(format)
+    return json_line(result.record() | ({"gaps": line["gaps"]} if line["gaps"] else {})) + "\n"

@@ -1,0 +1,65 @@
+"""A real server in a workspace of its own, and a client of its API."""
+
+import os
+import subprocess
+import time
+
+import httpx2 as httpx
+from samples import COMMAND
+
+
+class Server:
+    def __init__(self, folder, *flags):
+        self.folder = folder
+        environment = os.environ | {"XYLOGRAPH_CACHE": str(folder / ".cache")}
+        self.process = subprocess.Popen(
+            [COMMAND, "serve", "--port", "0", *flags],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+        )
+        self.url = self.process.stdout.readline().strip().rstrip("/")
+
+    def client(self):
+        return Client(self.url)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Client:
+    def __init__(self, url):
+        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
+        self.http.headers["X-CSRFToken"] = self.http.get("/api/runs").json().get("csrf_token", "")
+
+    def get(self, path, **query):
+        return self.http.get(f"/api/{path}", params=query)
+
+    def post(self, path, **body):
+        return self.http.post(f"/api/{path}", json=body)
+
+    def finished(self, path, response):
+        job = response.raise_for_status().json()
+        while job["state"] in ("waiting", "running"):
+            time.sleep(0.05)
+            job = self.get(f"{path}/{job['id']}").json()
+        assert job["state"] == "done", job["message"]
+        return job
+
+    def read(self, text, *models):
+        return self.finished("readings", self.post("readings", text=text, models=models))
+
+    def passages(self, run, text):
+        """Sends the text to be corrected, and returns its passages."""
+        self.finished("jobs", self.post("passages", run=run, reading=self.read(text, run)["id"]))
+        pages = range(0, self.get("passages", run=run).json()["total"], 20)
+        found = (
+            each for skip in pages for each in self.get("passages", run=run, skip=skip).json()["passages"]
+        )
+        return [each for each in found if each["text"] in text.split("\n")]
+
+    def change(self, passage, **changes):
+        base = passage["annotation"]
+        return self.post(f"passages/{passage['id']}", base=base, annotation=base | changes)
