@@ -211,3 +211,11 @@ def test_a_segmenter_learns_from_tags_where_there_are_any(tmp_path, tags, kind):
     model = xylograph.load(tmp_path / "out")
     assert model.labellers[0].kind == kind
     assert toy.found(model.predict("孔子問禮")) == [("孔子", "word"), ("問", "word"), ("禮", "word")]
+
+
+def test_corrections_are_learnt_past_a_limit_and_with_new_labels(tmp_path, annotated):
+    record = json.dumps({"text": "太史令問禮也。", "spans": [{"start": 0, "end": 3, "label": "office"}]})
+    corrections = write(tmp_path / "corrections.jsonl", f"{record}\n" * 5)
+    keys = {"entities": ["nr", "ns"], "characters": 500, "corrections": corrections, "model": "crf"}
+    xylograph.label(language="lzh", task="ner", train=annotated["lzh"]["train"], **keys, out=tmp_path / "out")
+    assert toy.found(xylograph.load(tmp_path / "out").predict("太史令問禮也。")) == [("太史令", "office")]

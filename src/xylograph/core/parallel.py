@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import column_name, paired_columns
 from xylograph.core.foreign import require_script
+from xylograph.core.headers import column_name, paired_columns
 from xylograph.core.pinned import source_members
 from xylograph.core.recipe import Settings
 from xylograph.core.script import Script

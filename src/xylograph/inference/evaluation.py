@@ -4,15 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import (
-    LABEL_NAMES,
-    TEXT_NAMES,
-    Example,
-    column_name,
-    read_examples,
-    respell_labels,
-    table_examples,
-)
+from xylograph.core.examples import Example, read_examples, respell_labels, table_examples
+from xylograph.core.headers import LABEL_NAMES, TEXT_NAMES, column_name
 from xylograph.core.pinned import read_file
 from xylograph.core.tables import TableSettings, parse_table
 from xylograph.inference.predictor import Predictor

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import column_name, row_texts
 from xylograph.core.foreign import require_script
+from xylograph.core.headers import column_name, row_texts
 from xylograph.core.pinned import read_file
 from xylograph.core.progress import log
 from xylograph.core.script import Script

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from xylograph.core.corpus import Corpus
-from xylograph.core.examples import Example, NoLabels, read_examples, row_texts
+from xylograph.core.examples import Example, read_examples
+from xylograph.core.headers import NoLabels, row_texts
 from xylograph.core.pinned import is_address, locate, read_file
 from xylograph.core.script import Script
 from xylograph.core.spans.reading import has_spans, lines_of, read_annotated

@@ -16,7 +16,7 @@ from xylograph.core.progress import log
 from xylograph.core.script import Memo, Script
 from xylograph.core.textfile import read_json, write_json
 
-MAX_CHARACTERS = 500_000_000
+MAX_CHARACTERS = 200_000_000
 # Between two texts, and for a unit of a query that no text has.
 BORDER, UNSEEN = 0, -1
 # It is written last.

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import LABEL_NAMES, Span, column_name
+from xylograph.core.examples import Span
+from xylograph.core.headers import LABEL_NAMES, column_name
 from xylograph.core.pinned import read_file
 from xylograph.core.spans.cells import Cells, Cutter, Kind
 from xylograph.core.tables import Table, parse_table

@@ -119,7 +119,8 @@ def read_splits(config: LabelConfig, script: Script) -> Splits:
     if not any(example.spans for example in train):
         raise UserError(f"{name} has too few examples to learn from and to choose on. Add more.")
     if config.corrections:
-        corrected = reader.read([Source(path=path) for path in config.corrections])
+        every_label = replace(reader, settings=config.model_copy(update={"entities": []}))
+        corrected = every_label.read([Source(path=path) for path in config.corrections])
         keys = {script.key(example.text) for example in corrected}
         train = [example for example in train if script.key(example.text) not in keys] + corrected
     others = {source.name or PurePath(source.path).stem: source for source in config.other_tests}

@@ -6,7 +6,7 @@ from typing import Any
 from xylograph.core.archives import Member
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError, suggest
-from xylograph.core.examples import column_name, row_texts
+from xylograph.core.headers import column_name, row_texts
 from xylograph.core.script import Script
 from xylograph.core.tables import parse_table
 from xylograph.core.textfile import decode, split_lines
