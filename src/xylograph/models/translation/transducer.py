@@ -18,6 +18,8 @@ WIDTH, STATE = 128, 256
 # Rarer tokens can be copied, but not written. In the place of the rare entry stands the choice to copy.
 WRITTEN, COPY = 3000, RARE
 REACH, VISITS = 8, 4
+# In writing: the places that are tried at each step, and how much their best token counts.
+PLACES, SURENESS = 3, 0.6
 
 
 class Transducer(nn.Module):
@@ -93,26 +95,37 @@ class Transducer(nn.Module):
 
     @torch.inference_mode()
     def write(self, sources: Sequence[np.ndarray]) -> list[list[tuple[int, int]]]:
-        """For each original, the places pointed at, each with its token or COPY. Greedy."""
+        """For each original, the places pointed at, each with its token or COPY.
+
+        Each step takes the best of a few places with their tokens. Where the network knows that something
+        belongs but not what, it would stutter. So a place is copied once, and no token is written twice.
+        """
         ids, memory, mask = self._read(sources)
         said, last = ids.new_zeros(len(ids), 1), ids.new_full((len(ids), 1), -1)
-        visits, carried = torch.zeros_like(ids)[:, None], None
-        going, written = torch.ones_like(mask[:, 0]), [[] for _ in sources]  # type: ignore[var-annotated]
+        visits, copied, carried = torch.zeros_like(ids)[:, None], torch.zeros_like(mask), None
+        going = torch.ones_like(mask[:, 0])
+        written: list[list[tuple[int, int]]] = [[] for _ in sources]
         while going.any():
             states, carried = self._states(memory, said, last, carried)
             counted = visits.clamp(max=VISITS)
             # No place is rendered without end, so every row stops.
             open_places = mask & ((visits[:, 0] <= VISITS) | (ids == self.end))
-            last = self._pointing(states, memory, open_places, last, counted).argmax(2)
-            choice = self.output(self._features(states, ids, memory, last, counted)).argmax(2)
-            said = torch.where(choice == COPY, self.copies[ids.gather(1, last)], choice)
-            visits = visits.scatter_add(2, last[..., None], torch.ones_like(visits))
-            going &= ids.gather(1, last)[:, 0] != self.end
-            for row, place, token in zip(
-                going.nonzero()[:, 0].tolist(),
-                last[going, 0].tolist(),
-                choice[going, 0].tolist(),
-                strict=True,
+            pointing = self._pointing(states, memory, open_places, last, counted)[:, 0].log_softmax(1)
+            chances, places = pointing.topk(min(PLACES, pointing.shape[1]))
+            states, counted = (each.expand(-1, places.shape[1], -1) for each in (states, counted))
+            logits = self.output(self._features(states, ids, memory, places, counted)).log_softmax(2)
+            pointed, tokens = ids.gather(1, places), torch.arange(logits.shape[2], device=ids.device)
+            barred = (tokens == said[..., None]) | (tokens == self.copies[pointed][..., None])
+            barred[..., COPY] = copied.gather(1, places)
+            sureness, choices = logits.masked_fill(barred, -1e4).max(2)
+            best = (chances + SURENESS * sureness * (pointed != self.end)).argmax(1, keepdim=True)
+            last, choice, unit = (each.gather(1, best) for each in (places, choices, pointed))
+            said = torch.where(choice == COPY, self.copies[unit], choice)
+            copied.scatter_(1, last, copied.gather(1, last) | (choice == COPY))
+            visits.scatter_add_(2, last[..., None], torch.ones_like(last)[..., None])
+            going &= unit[:, 0] != self.end
+            for row, step in zip(
+                going.nonzero()[:, 0].tolist(), torch.cat([last, choice], 1)[going].tolist(), strict=True
             ):
-                written[row].append((place, token))
+                written[row].append(tuple(step))
         return written
