@@ -12,10 +12,11 @@ import toy
 import yaml
 from hub import TOKEN, Hub
 from loopback import Reply
-from samples import COMMAND, labelled, write
+from samples import BO, COMMAND, labelled, write
 from transformers import AutoTokenizer, XLMRobertaConfig, XLMRobertaForMaskedLM, pipeline
 
 import xylograph
+from xylograph.core.provenance import provenance
 from xylograph.hub.stock import write_stock
 
 TIBETAN = [text for _, text in labelled("new", 4)]
@@ -128,6 +129,11 @@ def test_the_card_has_the_runs_facts(published, made):
     assert {"type": "macro_f1", "value": round(measured["macro_f1"], 4)} in test["metrics"]
     assert "| corpus.txt | CC BY 4.0 |" in card_of(published, "tokenizer")
     assert "library_name: xylograph" in card_of(published, "blend")
+
+
+def test_an_address_on_a_card_has_no_secret():
+    [source] = provenance(BO, ["https://me:secret@lab.invalid/a.tsv?token=secret#copy"])["data"]
+    assert source["address"] == "https://lab.invalid/a.tsv"
 
 
 def test_models_load_by_name_and_predict_the_same(published, made, tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit, urlunsplit
 
 from xylograph.core.artifact import read_manifest
 from xylograph.core.corpus import corpus_sources, split_files
@@ -12,11 +13,17 @@ from xylograph.core.script import Script
 
 def _data(source: str) -> Iterator[dict[str, str]]:
     if is_address(source):
-        yield {"name": "", "address": source.partition("#")[0], "licence": ""}
+        yield {"name": "", "address": source, "licence": ""}
     elif Path(source).is_dir() and (files := split_files(Path(source), "train")):
         yield from corpus_sources(files)
     else:
         yield {"name": "", "address": "", "licence": ""}
+
+
+def _bare(address: str) -> str:
+    """A login or a query may be a secret."""
+    parts = urlsplit(address)
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
 
 
 def _recorded(encoder: str) -> dict[str, Any]:
@@ -37,7 +44,7 @@ def provenance(script: Script, sources: Sequence[str], encoders: Sequence[str] =
     return {
         "language": script.profile.name,
         "codes": script.codes,
-        "data": [each for source in sources for each in _data(source)],
+        "data": [{**each, "address": _bare(each["address"])} for source in sources for each in _data(source)],
         "earlier_data": inherited("data", "earlier_data"),
         "base_models": inherited("base_models"),
     }

@@ -147,7 +147,7 @@ class JointScript(Script):
 
     def __init__(self, profiles: Sequence[Profile]) -> None:
         leading = [profile for profile in profiles if profile.unit != "character"] or list(profiles)
-        lists = ("ignored", "mark_order", "variants", "fonts")
+        lists = ("ignored", "lost", "mark_order", "variants", "fonts")
         joint = {
             "name": " and ".join(profile.name for profile in profiles),
             "letters": [span for profile in leading for span in profile.letters],

@@ -1,4 +1,4 @@
-"""A repository's card, from the manifest and the metrics. No path, file name or text of the run is in it."""
+"""A repository's card, from the manifest and the metrics. No path or text of the run is in it."""
 
 from typing import Any
 

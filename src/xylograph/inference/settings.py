@@ -29,7 +29,7 @@ class EvaluateSettings(TableSettings, SpanSettings):
 
 class RestoreSettings(Settings):
     language: str | None = None
-    """The text's profile. By default, the shipped one that fits."""
+    """The text's profile. By default that of the run, or else the shipped one that fits."""
     top: int = Field(default=10, ge=1, le=100)
     """How many readings to propose for a gap."""
     lost: Several[Pattern] = Field(default=[])

@@ -24,11 +24,18 @@ MAX_FEATURES = 300_000
 FEW_ROWS = 1000
 
 
+def _beginnings(text: str) -> list[str]:
+    return [word[:size] for word in text.split(" ") for size in range(3, min(len(word) + 2, 8))]
+
+
 def _vectorizers(script: Script) -> list[TfidfVectorizer]:
     """They read a text's units with spaces between them."""
     shared = {"lowercase": False, "sublinear_tf": True, "max_features": MAX_FEATURES, "dtype": np.float32}
     if script.profile.unit == "word":  # most words are seen once, but their stems recur
-        return [TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 6), **shared)]
+        return [
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 6), **shared),
+            TfidfVectorizer(analyzer=_beginnings, **shared),
+        ]
     # Two letters of an unspaced alphabet, such as Thai, say far less than two Han characters.
     alphabetic = not script.syllabic and sum(len(code_points(span)) for span in script.profile.letters) < 1000
     units = TfidfVectorizer(token_pattern="[^ ]+", ngram_range=(1, 5 if alphabetic else 2), **shared)

@@ -50,10 +50,9 @@ def _leaks(contents: Contents, earlier: Mapping[str, Contents], script: Script) 
                 [each.text for each in examples], (each.text for each in texts.examples()), script
             )
         if places := list(map(place_of, compress(examples, found))):
-            where = f"are also in {name}" if items is contents else f"of {name} are also here"
-            yield finding(
-                "leakage", len(places), f"{items.item}s {where}. That leakage raises scores.", places
-            )
+            where = f"that are also in {name}" if items is contents else f"of {name} that are also here"
+            advice = "For dev or test items, that is leakage, and raises scores."
+            yield finding("leakage", f"{items.item}s {where}", len(places), advice, places)
 
 
 def check_files(files: Sequence[str], settings: CheckSettings) -> list[dict[str, Any]]:
@@ -69,18 +68,21 @@ def check_files(files: Sequence[str], settings: CheckSettings) -> list[dict[str,
             raise UserError(f"{file} is empty. Check the file.")
         findings = [*survey.findings(), *_leaks(contents, earlier, script)]
         if trained and (new := sorted(survey.classes.keys() - trained)):
+            advice = "They always count as mistakes."
             findings.append(
-                finding("new-labels", len(new), "labels are not in the first labelled file.", new)
+                finding("new-labels", "labels that the first labelled file lacks", len(new), advice, new)
             )
         sights = [_sight(encoder, survey.pieces, script) for encoder in settings.encoder]
         for sight in sights:
             if sight["seen"] < 1 - MOST_UNKNOWN:
-                message = (
-                    f"{script.profile.unit}s are unknown to {sight['encoder']}. "
-                    "Teach it with `pretrain --encoder`."
+                what, advice = (
+                    f"{script.profile.unit}s unknown to {sight['encoder']}",
+                    "`pretrain --encoder` teaches them.",
                 )
                 findings.append(
-                    finding("unknown-to-encoder", sight["unseen_units"], message, sight["commonest_unseen"])
+                    finding(
+                        "unknown-to-encoder", what, sight["unseen_units"], advice, sight["commonest_unseen"]
+                    )
                 )
         names = {"file": file, "kind": contents.kind, "item": contents.item, "unit": script.profile.unit}
         results.append(

@@ -57,7 +57,8 @@ def _letters(text: str, own: list[str]) -> set[str]:
     everything = "".join(map(chr, range(sys.maxunicode + 1)))
     letters = set(regex.findall(r"\p{Co}", text) if _PRIVATE in own else [])
     for script in set(own) - {_PRIVATE}:
-        letters.update(regex.findall(rf"(?V1)[\p{{Script={script}}}&&[\p{{L}}\p{{M}}\p{{Nl}}]]", everything))
+        letters.update(regex.findall(rf"(?V1)[\p{{Script={script}}}&&[\p{{L}}\p{{Nl}}]]", everything))
+        letters.update(regex.findall(rf"(?V1)[\p{{Script_Extensions={script}}}&&\p{{M}}]", everything))
     letter = f"[{members(_spans(letters))}]"
     for tail in set(regex.findall(rf"(?<={letter})[\p{{M}}\p{{Lm}}]+", text)):
         letters.update(tail)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,23 @@ from xylograph.core.spellings import joined_labels, lookalikes
 
 RARE, SHOWN, LONG = 5, 5, 512
 Finding = dict[str, Any]
+_ODD_SIGNS = {
+    "invisible": (r"\p{Cf}", "invisible signs", "They stay in outputs."),
+    "damaged": (
+        r"[\p{Cc}\p{Cn}\p{Co}\ufffd]",
+        "control, private or damaged signs",
+        "Check the source's font and encoding.",
+    ),
+}
 
 
 def place_of(example: Example) -> str:
     return f"line {example.line}" if example.line else example.piece
 
 
-def finding(kind: str, count: int, message: str, examples: Iterable[str] = ()) -> Finding:
-    return {"kind": kind, "count": count, "message": message, "examples": list(examples)[:SHOWN]}
+def finding(kind: str, what: str, count: int, advice: str = "", examples: Iterable[str] = ()) -> Finding:
+    message = f"{what[0].upper()}{what[1:]}: {count:,}. {advice}".strip()
+    return {"kind": kind, "count": count, "message": message, "examples": list(islice(examples, SHOWN))}
 
 
 def _spelled(text: str) -> str:
@@ -83,88 +93,72 @@ class Survey:
         return signs
 
     def _other_scripts(self, signs: Counter[str]) -> Iterator[Finding]:
-        name = self.script.profile.name
+        script, name = self.script, self.script.profile.name
         if places := self.places["foreign"]:
-            cause = diagnose(self._foreign_sample, self.script).advice
-            yield finding(
-                "other-script", len(places), f"{self.item}s are not {name}. Of their text, {cause}", places
-            )
+            cause = f"As to their text, {diagnose(self._foreign_sample, script).advice}"
+            yield finding("other-script", f"{self.item}s that are not {name}", len(places), cause, places)
         others: Counter[str] = Counter()
         for sign, count in signs.items():
-            if (
-                sign.isalpha()
-                and self.script.units(sign)
-                and not self.script.is_word(self.script.units(sign)[0])
-            ):
+            if sign.isalpha() and not all(map(script.is_word, script.units(sign))):
                 others[scripts.script_name(scripts.script(sign))] += count
         if others:
-            shown = (f"{script} ({count:,})" for script, count in others.most_common())
-            yield finding("other-letters", others.total(), f"letters are not among those of {name}.", shown)
+            shown = (f"{other} ({count:,})" for other, count in others.most_common())
+            yield finding("other-letters", f"letters that {name} lacks", others.total(), "", shown)
 
     def _odd_spellings(self, signs: Counter[str]) -> Iterator[Finding]:
-        spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        word = regex.compile(rf"{self.script.letter}(?:{self.script.letter}|[\p{{M}}\p{{Cf}}\p{{Lm}}])*")
+        script, spellings = self.script, defaultdict[str, Counter[str]](Counter)
+        word = regex.compile(rf"{script.letter}(?:{script.letter}|[\p{{M}}\p{{Cf}}\p{{Lm}}])*")
         for piece, count in self.pieces.items():
-            for written in word.findall(piece.lower() if self.script.profile.fold_case else piece):
-                spellings["".join(self.script.units(written))][written] += count
+            for written in word.findall(piece.lower() if script.profile.fold_case else piece):
+                spellings["".join(script.units(written))][written] += count
         if mixed := [forms.most_common() for forms in spellings.values() if len(forms) > 1]:
-            shown = (f"{a} is {_spelled(a)} and {_spelled(b)}" for (a, _), (b, _), *_ in mixed)
-            message = (
-                f"{self.script.profile.unit}s have several spellings. "
-                "Models read them alike, and outputs keep yours."
+            shown = (f"{a} is {_spelled(a)}, and {_spelled(b)}" for (a, _), (b, _), *_ in mixed)
+            advice = "Models read them alike, and outputs keep yours."
+            yield finding(
+                "spellings", f"{script.profile.unit}s with several spellings", len(mixed), advice, shown
             )
-            yield finding("spellings", len(mixed), message, shown)
-        kinds = {
-            "invisible": (r"\p{Cf}", "invisible signs stand in the text. They stay in outputs."),
-            "damaged": (
-                r"[\p{Cc}\p{Cn}\p{Co}\ufffd]",
-                "signs are control codes, private or damaged. Check the source's font and encoding.",
-            ),
-        }
-        for kind, (pattern, message) in kinds.items():
+        for kind, (pattern, what, advice) in _ODD_SIGNS.items():
             if found := {sign: count for sign, count in signs.most_common() if regex.match(pattern, sign)}:
                 named = (f"{_spelled(sign)} {unicodedata.name(sign, '')}".strip() for sign in found)
-                yield finding(kind, sum(found.values()), message, named)
+                yield finding(kind, what, sum(found.values()), advice, named)
         if self.lost:
-            yield finding("lost", self.lost, "marks stand for lost text. `restore` proposes readings.")
+            yield finding("lost", "marks of lost text", self.lost, "`restore` proposes readings.")
 
     def _labels(self) -> Iterator[Finding]:
         if places := self.places["conflicts"]:
-            message = (
-                "copies conflict with the first one's label, so no model can get both right. Choose one."
-            )
-            yield finding("conflicting-labels", len(places), message, places)
+            advice = "No model can get both right. Choose one."
+            yield finding("conflicting-labels", "copies with conflicting labels", len(places), advice, places)
         sizes = self.classes or self.tags
         if len(self.classes) == 1:
-            yield finding("one-class", 1, "class is all there is. `classify` needs two.")
+            yield finding("one-class", "classes", 1, "`classify` needs two.")
         if rare := [f"{label!r} ({size})" for label, size in sizes.most_common()[::-1] if size < RARE]:
-            message = (
-                f"rare classes have fewer than {RARE} examples, and can hardly be learnt. "
-                "Add some, or merge them."
+            advice = "They can hardly be learnt. Add examples, or merge them."
+            yield finding(
+                "rare-classes", f"rare classes, with under {RARE} examples", len(rare), advice, rare
             )
-            yield finding("rare-classes", len(rare), message, rare)
-        if len(self.classes) <= 1000 and (pairs := lookalikes(self.classes)):
-            message = "pairs of labels are nearly the same, and would be learnt as two. Spell them alike."
-            yield finding("similar-labels", len(pairs), message, (f"{a!r} and {b!r}" for a, b in pairs))
+        if len(self.classes) <= 1000 and (pairs := [f"{a!r} and {b!r}" for a, b in lookalikes(self.classes)]):
+            advice = "Each would be learnt as two. Spell them alike."
+            yield finding("similar-labels", "pairs of nearly identical labels", len(pairs), advice, pairs)
         if joined := joined_labels(self.classes):
-            message = "rows have several labels, which `classify` refuses. Keep one in each."
+            rows, advice = (
+                sum(self.classes[label] for label in joined),
+                "`classify` refuses them. Keep one in each.",
+            )
             shown = (f"{self._label_places[label]}: {label!r}" for label in joined)
-            yield finding("several-labels", sum(self.classes[label] for label in joined), message, shown)
+            yield finding("several-labels", "rows with several labels", rows, advice, shown)
 
     def findings(self) -> Iterator[Finding]:
         signs = self._signs()
         yield from self._other_scripts(signs)
         yield from self._odd_spellings(signs)
         if places := self.places["copies"]:
-            message = f"{self.item}s are duplicates of an earlier one, but for spelling or punctuation."
-            yield finding("duplicates", len(places), message, places)
+            yield finding(
+                "duplicates", "duplicates, but for spelling or punctuation", len(places), "", places
+            )
         yield from self._labels()
         if self.classes and (long := sum(length > LONG for length in self.lengths)):
-            message = (
-                f"rows are longer than {LONG} {self.script.profile.unit}s. "
-                "Networks read them whole, but slowly."
-            )
-            yield finding("long", long, message)
+            what = f"rows longer than {LONG} {self.script.profile.unit}s"
+            yield finding("long", what, long, "Networks read them whole, but slowly.")
 
     def facts(self) -> dict[str, Any]:
         lengths: Sequence[int] = np.quantile(self.lengths, [0, 0.5, 0.95, 1], method="nearest").tolist()

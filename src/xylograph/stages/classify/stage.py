@@ -29,6 +29,8 @@ def _compare(
     starts = Starts(script, splits.texts("train"), corpus, config.vectors)
     trials = ClassifierTrials(config, starts, artifact, splits, unseen)
     sizes = {split: len(examples) for split, examples in splits.examples.items()}
+    if splits.folds:
+        del sizes["dev"]  # they are training rows
     facts = {"sizes": sizes, "leakage": leaks, "folds": len(splits.rounds)}
     best, metrics = trials.compare(candidates_of(config), splits.notes, **facts)
     write_report(artifact.draft / "report.html", script.profile, splits, best, trials.charts(), metrics)
