@@ -158,6 +158,20 @@ def test_a_model_without_a_test_set_is_retrained_against_held_out_passages(tmp_p
     assert client.read(texts[0], result["model"])["lines"][0]["label"] == "weather"
 
 
+def test_a_labeller_learns_a_correction_and_never_its_test_set(tmp_path, crf, own_server):
+    shutil.copytree(crf("lzh", "punctuate"), tmp_path / "runs/marks")
+    client, test = own_server().client(), re.sub("[，。？]", "", lines("test", 1))
+    for passage in client.passages(
+        "runs/marks", "\n".join([test, *(f"{name}喟然嘆曰善哉" for name in toy.HAN["nr"])])
+    ):
+        end = len(passage["text"])
+        client.change(passage, spans=[[0, end - 2, "："], [end - 2, end, "！"]], confirmed=True)
+    result = client.finished("jobs", client.post("retrain", run="runs/marks"))["result"]
+    measured = json.loads((tmp_path / "runs/marks/metrics.json").read_text())["test"]["f1"]
+    assert (result["learnt"], result["held_out"], result["before"]) == (5, 30, measured)
+    assert client.read("孔子喟然嘆曰善哉", result["model"])["lines"][0]["marks"] == [[6, "："], [8, "！"]]
+
+
 def test_a_save_that_was_answered_outlives_kill_9(own_server):
     client = (server := own_server()).client()
     [passage], answered = client.passages("runs/ner", "孔子問禮也。"), 0

@@ -14,15 +14,13 @@ def _work(job: str) -> None:
     order = json.loads(job)
     keep_freed_memory()
     log.addHandler(logging.FileHandler(Path(order["folder"], "log.txt"), encoding="utf-8"))
-    config = {key: value for key, value in order["config"].items() if key not in ("seeds", "test_share")}
+    config = order["config"] | {"seeds": None}
     config["corrections"] = [*config.get("corrections", []), order["learnt"]]
-    (xylograph.label if "task" in config else xylograph.classify)(**config, out=order["out"])
-    score, marks = (
-        "f1" if "task" in config else "macro_f1",
-        {key: config[key] for key in ("marks",) if key in config},
-    )
+    stage, score = (xylograph.label, "f1") if "task" in config else (xylograph.classify, "macro_f1")
+    stage(**config, out=order["out"])
     before, after = (
-        xylograph.evaluate(order[model], order["held_out"], **marks)[score] for model in ("run", "out")
+        xylograph.evaluate(order[model], order["held_out"], marks=config.get("marks"))[score]
+        for model in ("run", "out")
     )
     write_json(Path(order["folder"], "scores.json"), {"score": score, "before": before, "after": after})
 
