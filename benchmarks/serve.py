@@ -18,7 +18,7 @@ server = Server(Path.cwd())
 
 def seconds(number):
     client, began = server.client(), time.perf_counter()
-    client.read(text[500 * number : 500 * (number + 1)], *models)  # raises on an error
+    client.read(text[100 * number :][:500], *models)  # raises on an error
     return time.perf_counter() - began
 
 

@@ -56,18 +56,21 @@ def align(sources: Ids, targets: Ids, copies: np.ndarray, tokens: int) -> list[n
 def glosses(
     sources: Sequence[Sequence[str]], targets: Sequence[Sequence[str]], links: Ids, script: Script
 ) -> dict[str, list[tuple[str, float]]]:
-    """For each unit, its commonest renderings with their shares. A rendering is a run of its tokens."""
+    """For each unit, its most telling renderings with their shares. A rendering is a run of its tokens."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for units, tokens, places in zip(sources, targets, links, strict=True):
         for place, run in groupby(zip(places.tolist(), tokens, strict=True), lambda link: link[0]):
             words = "".join(token for _, token in run if token.strip()[:1].isalpha()).strip()
             if words and script.is_word(units[place]):
                 found[units[place]][words] += 1
-    return {
-        unit: [
-            (words, round(count / each.total(), 3))
-            for words, count in each.most_common(GLOSSES)
-            if count >= RAREST_GLOSS
-        ]
-        for unit, each in found.items()
-    }
+    everywhere: Counter[str] = Counter()
+    for renderings in found.values():
+        everywhere.update(renderings)
+
+    def telling(renderings: Counter[str]) -> list[tuple[str, float]]:
+        """Words such as "the" stand beside every unit, and so count less."""
+        seen = [words for words, count in renderings.items() if count >= RAREST_GLOSS]
+        seen.sort(key=lambda words: -renderings[words] / everywhere[words] ** 0.5)
+        return [(words, round(renderings[words] / renderings.total(), 3)) for words in seen[:GLOSSES]]
+
+    return {unit: telling(renderings) for unit, renderings in found.items()}

@@ -25,6 +25,7 @@ function annotated(line) {
       const doubt = span.confidence < DOUBTFUL;
       if (task === "ner") mark(span, "entity");
       if (doubt && !clause) mark(span, "doubt");
+      if (task === "ner" && notes[span.end - 1].some((other) => other.dataset.text === span.label)) continue;
       const node = note(clause ? `mark ${doubt ? "doubt" : ""}` : task, task === "segment" ? "" : span.label);
       notes[span.end - 1].push(Object.assign(node, { title: percent(span.confidence) }));
     }
