@@ -1,4 +1,7 @@
-"""Which unit of the original each token of a translation renders: IBM model 2, drawn to the diagonal."""
+"""Which unit of the original each token of a translation renders.
+
+IBM model 2 learns what renders what. The path through each pair then prefers to go on in order.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +14,9 @@ from xylograph.core.script import Script
 PASSES, TENSION = 4, 4.0
 # A unit of the original that stands in the translation itself is this much likelier to be its source.
 KEPT = 5.0
+# The cost, in nats, of any move but that to the next unit.
+STAY, SKIP, BACK, FURTHER = 0.3, 1.5, 2.5, 0.25
+UNEXPLAINED = 3e-3
 GLOSSES, RAREST_GLOSS = 3, 2
 _CELLS = 2_000_000
 Ids = Sequence[np.ndarray]
@@ -32,25 +38,50 @@ def _blocks(sources: Ids, targets: Ids) -> Iterator[tuple[list[int], np.ndarray,
             yield part.tolist(), np.concatenate([targets[number] for number in part]), originals, prior
 
 
+def _likeliest_paths(evidence: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
+    """Viterbi, under a cost for each jump. `evidence` has the tokens of these pairs, one after another."""
+    length, order = evidence.shape[1], np.argsort(sizes)[::-1]
+    lengths, firsts = np.array(sizes)[order], np.cumsum([0, *sizes])[order]
+    jumps = np.arange(length)[:, None] - np.arange(-1, length)
+    costs = np.select(
+        [jumps == 1, jumps == 0, jumps > 1], [0, STAY, SKIP + FURTHER * jumps], BACK - FURTHER * jumps
+    ).astype(np.float32)
+    scores, earlier = evidence[firsts] - costs[:, 0], np.zeros(evidence.shape, np.int8)
+    for step in range(1, lengths[0]):
+        rows = firsts[lengths > step] + step
+        ways = scores[: len(rows), None] - costs[:, 1:]
+        earlier[rows] = ways.argmax(2)
+        scores[: len(rows)] = np.take_along_axis(ways, earlier[rows][..., None], 2)[..., 0] + evidence[rows]
+    places, path = scores.argmax(1), np.zeros(len(evidence), np.int16)
+    for step in reversed(range(lengths[0])):
+        rows = firsts[lengths > step] + step
+        path[rows] = places[: len(rows)]
+        places[: len(rows)] = earlier[rows, path[rows]]
+    return np.split(path, np.cumsum(sizes)[:-1])
+
+
 def align(sources: Ids, targets: Ids, copies: np.ndarray, tokens: int) -> list[np.ndarray]:
     """For each target token, a place in its original. `copies` has each unit's own token."""
     chances = np.ones((tokens, len(copies)), np.float32)
-    links: list[np.ndarray] = [np.zeros(0, int)] * len(sources)
-    for _ in range(PASSES + 1):
+
+    def weighed(said: np.ndarray, originals: np.ndarray) -> np.ndarray:
+        kept = np.where(copies[originals] == said[:, None], np.float32(KEPT), 1)
+        return chances[said[:, None], originals] * kept
+
+    for _ in range(PASSES):
         counts = np.full_like(chances, 1e-3)
-        for numbers, said, originals, prior in _blocks(sources, targets):
-            cells = said[:, None] * len(copies) + originals
-            weights = (
-                chances.ravel()[cells]
-                * prior
-                * np.where(copies[originals] == said[:, None], np.float32(KEPT), 1)
-            )
+        for _, said, originals, prior in _blocks(sources, targets):
+            weights, cells = weighed(said, originals) * prior, said[:, None] * len(copies) + originals
             np.add.at(counts.ravel(), cells.ravel(), (weights / weights.sum(1, keepdims=True)).ravel())
-            best = np.split(weights.argmax(1), np.cumsum([len(targets[number]) for number in numbers])[:-1])
-            for number, places in zip(numbers, best, strict=True):
-                links[number] = places
         chances = counts / counts.sum(0)
-    return links
+    links = {}
+    for numbers, said, originals, _ in _blocks(sources, targets):
+        # A token that renders nothing stays with its neighbours.
+        evidence = np.log(weighed(said, originals) + UNEXPLAINED)
+        links.update(
+            zip(numbers, _likeliest_paths(evidence, [len(targets[n]) for n in numbers]), strict=True)
+        )
+    return [links[number] for number in range(len(sources))]
 
 
 def glosses(
