@@ -42,7 +42,7 @@ def reranked(query, hits):
     texts = [query, *(hit["text"] for hit in hits)]
     given = tokenizer(texts, padding=True, return_tensors="pt")
     vectors = (encoder(**given).last_hidden_state * given["attention_mask"][..., None]).sum(1)
-    cosines = vectors[1:].cosine_similarity(vectors[:1]).tolist()
+    cosines = torch.cosine_similarity(vectors[1:], vectors[:1]).tolist()
     return [
         hit
         for _, hit in sorted(
@@ -52,6 +52,7 @@ def reranked(query, hits):
 
 
 if sys.argv[1:]:
+    import torch
     from transformers import AutoModel, AutoTokenizer
 
     tokenizer, encoder = (
