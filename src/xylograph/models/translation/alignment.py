@@ -74,7 +74,7 @@ def align(sources: Ids, targets: Ids, copies: np.ndarray, tokens: int) -> list[n
             weights, cells = weighed(said, originals) * prior, said[:, None] * len(copies) + originals
             np.add.at(counts.ravel(), cells.ravel(), (weights / weights.sum(1, keepdims=True)).ravel())
         chances = counts / counts.sum(0)
-    links = {}
+    links: dict[int, np.ndarray] = {}
     for numbers, said, originals, _ in _blocks(sources, targets):
         # A token that renders nothing stays with its neighbours.
         evidence = np.log(weighed(said, originals) + UNEXPLAINED)
