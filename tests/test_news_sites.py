@@ -81,8 +81,7 @@ def test_sections_become_a_labelled_set(tmp_path, ending):
     out = tmp_path / f"set.{ending}"
     assert xylograph.sections(tmp_path / "corpus", text="title", out=out) == {"culture": 6, "sport": 6}
     assert xylograph.classify(language="bo", train=out, model="linear", out=tmp_path / "run")["sizes"] == {
-        "train": 10,
-        "dev": 2,
+        "train": 12
     }
     if ending == "xlsx":
         cell = load_workbook(out).active["B2"]

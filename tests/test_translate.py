@@ -10,8 +10,9 @@ from samples import LZH, han, run, write, write_rows
 
 import xylograph
 from xylograph import UserError
-from xylograph.core.parallel import ParallelSettings, read_pairs
+from xylograph.core.parallel import read_pairs
 from xylograph.core.spans.sentences import sentence_edges
+from xylograph.core.tables import ParallelSettings
 from xylograph.models.translation.lexicon import target_tokens
 
 

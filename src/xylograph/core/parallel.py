@@ -8,9 +8,8 @@ from xylograph.core.errors import UserError
 from xylograph.core.foreign import require_script
 from xylograph.core.headers import column_name, paired_columns
 from xylograph.core.pinned import source_members
-from xylograph.core.recipe import Settings
 from xylograph.core.script import Script
-from xylograph.core.tables import parse_table
+from xylograph.core.tables import ParallelSettings, parse_table
 from xylograph.core.textfile import decode, split_lines
 
 _SIDES = ("source.txt", "target.txt")
@@ -22,17 +21,6 @@ class Pair(NamedTuple):
     target: str
     book: str
     place: str
-
-
-class ParallelSettings(Settings):
-    source_column: str | int | None = None
-    """In tables, the column with the original: its header, or its number from 1."""
-    target_column: str | int | None = None
-    """The column with the translation."""
-    sheet: str | None = None
-    """The sheet to read in xlsx files."""
-    encoding: str | None = None
-    """The encoding of text files, where the guess is wrong."""
 
 
 def _table_pairs(

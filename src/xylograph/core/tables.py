@@ -31,6 +31,17 @@ class TableSettings(Settings):
     """The encoding of text files, where the guess is wrong."""
 
 
+class ParallelSettings(Settings):
+    source_column: str | int | None = None
+    """In tables, the column with the original: its header, or its number from 1."""
+    target_column: str | int | None = None
+    """The column with the translation."""
+    sheet: str | None = None
+    """The sheet to read in xlsx files."""
+    encoding: str | None = None
+    """The encoding of text files, where the guess is wrong."""
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from xylograph.core.parallel import ParallelSettings
 from xylograph.core.recipe import Several
+from xylograph.core.tables import ParallelSettings
 
 
 class TranslateConfig(ParallelSettings):
