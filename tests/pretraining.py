@@ -4,6 +4,7 @@ import json
 from unittest.mock import patch
 
 from safetensors.torch import load_file
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from xylograph.core.script import load_scripts
 from xylograph.stages.pretrain.config import PretrainConfig
@@ -21,6 +22,17 @@ def metrics_of(folder):
 
 def weights_of(folder):
     return load_file(folder / "model/model.safetensors")
+
+
+def save_untrained(model_type, positions, encoder, folder):
+    """A tiny model of another architecture, with that encoder's tokenizer."""
+    tokenizer = AutoTokenizer.from_pretrained(encoder / "model")
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 64}
+    config = AutoConfig.for_model(
+        model_type, vocab_size=len(tokenizer), max_position_embeddings=positions, pad_token_id=0, **sizes
+    )
+    for part in (tokenizer, AutoModelForMaskedLM.from_config(config)):
+        part.save_pretrained(folder)
 
 
 def _config(folder, keys):

@@ -3,8 +3,8 @@ from collections import Counter
 from statistics import mean, stdev
 
 import pytest
+from pretraining import save_untrained
 from samples import BO, SYLLABLES, TOPICS, han, labelled, snapshot, tibetan, write, write_rows
-from transformers import AutoTokenizer, RobertaConfig, RobertaForMaskedLM
 
 import xylograph
 from xylograph import UserError
@@ -189,11 +189,7 @@ def test_published_vectors(tmp_path, tables):
 
 
 def test_an_encoder_of_another_architecture(tmp_path, tables, encoder):
-    tokenizer = AutoTokenizer.from_pretrained(encoder / "model")
-    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 64}
-    config = RobertaConfig(vocab_size=len(tokenizer), max_position_embeddings=12, pad_token_id=0, **sizes)
-    for part in (tokenizer, RobertaForMaskedLM(config)):
-        part.save_pretrained(tmp_path / "roberta")
+    save_untrained("roberta", 12, encoder, tmp_path / "roberta")
     classify(tmp_path, **tables, model="bert", encoder=tmp_path / "roberta", epochs=10, rate=3e-3)
     assert xylograph.load(tmp_path / "out").predict("་".join(TOPICS["health"] * 3))["label"] == "health"
 

@@ -12,8 +12,9 @@ import toy
 import yaml
 from hub import TOKEN, Hub
 from loopback import Reply
+from pretraining import save_untrained
 from samples import BO, COMMAND, labelled, write
-from transformers import AutoTokenizer, XLMRobertaConfig, XLMRobertaForMaskedLM, pipeline
+from transformers import pipeline
 
 import xylograph
 from xylograph.core.provenance import provenance
@@ -174,11 +175,7 @@ result = [
 
 
 def test_a_classifier_over_roberta_is_stock_too(tmp_path, tables, encoder):
-    tokenizer = AutoTokenizer.from_pretrained(encoder / "model")
-    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 64}
-    config = XLMRobertaConfig(vocab_size=len(tokenizer), max_position_embeddings=34, pad_token_id=0, **sizes)
-    for part in (tokenizer, XLMRobertaForMaskedLM(config)):
-        part.save_pretrained(tmp_path / "roberta")
+    save_untrained("xlm-roberta", 34, encoder, tmp_path / "roberta")
     xylograph.classify(
         language="bo",
         **tables,

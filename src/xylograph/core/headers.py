@@ -58,6 +58,10 @@ def cell_at(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
+def named_cells(header: list[str] | None, row: Row) -> dict[str, str]:
+    return dict(zip(map(column_name, header or []), row.cells, strict=False))
+
+
 def filled_cells(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xylograph.core.errors import UserError
 from xylograph.core.foreign import require_script
-from xylograph.core.headers import column_name, paired_columns
+from xylograph.core.headers import named_cells, paired_columns
 from xylograph.core.pinned import source_members
 from xylograph.core.script import Script
 from xylograph.core.tables import ParallelSettings, parse_table
@@ -29,7 +29,7 @@ def _table_pairs(
     table = parse_table(data, name, settings.sheet, settings.encoding)
     header, rows = paired_columns(table, settings.source_column, settings.target_column, script)
     for row, source, target in rows:
-        fields = dict(zip(map(column_name, header or []), row.cells, strict=False))
+        fields = named_cells(header, row)
         book = fields.get("book", "").strip() or PurePosixPath(name).stem
         yield row.line, Pair(source, target, book, fields.get("ref") or f"line {row.line}")
 

@@ -81,13 +81,14 @@ def _facts(run: Run) -> dict[str, Any]:
         path = next(filter(Path.is_file, [run.folder / "model" / SPEC, run.folder / SPEC]), None)
         spec, manifest = read_json(path) if path else {}, read_manifest(run.folder)
         copied = {"classify": "classifier", "translate": "translator"}.get(spec.get("task", ""), "labeller")
-        scored = run.metrics.get("test") or run.metrics.get("dev") or {}
+        metrics = run.metrics
+        scored = metrics.get("test") or metrics.get("dev") or {}
         if manifest or spec:
             return {
                 "id": run.id,
                 "kind": KINDS[manifest["kind"]] if manifest else copied,
                 "task": spec.get("task", ""),
-                "target": run.metrics.get("target", ""),
+                "target": metrics.get("target", ""),
                 "labels": spec.get("classes") or spec.get("labels") or [],
                 "language": _display(run, spec),
                 "score": next(

@@ -1,17 +1,19 @@
 """chrF and BLEU by sacrebleu, as fractions, and which system has earned the lead."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from sacrebleu.metrics import BLEU, CHRF
 
 from xylograph.core.parallel import Pair
 
+T = TypeVar("T")
 # Below these, a system's output is shown as a weak guess, and never as a translation.
 LEAST_LEAD, LEAST_BLEU = 0.03, 0.10
 
 
-def spread(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
-    return pairs[:: -(-len(pairs) // most)]
+def spread(items: Sequence[T], most: int) -> Sequence[T]:
+    return items[:: -(-len(items) // most)]
 
 
 def scores_of(outputs: Sequence[str], pairs: Sequence[Pair], target: str) -> dict[str, float]:

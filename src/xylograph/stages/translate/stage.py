@@ -74,13 +74,12 @@ def _build(
     write_spec(model, "translate", "transducer", {}, own, script.profile)
     write_predictions(records, artifact.draft)
     write_json(artifact.draft / "metrics.json", metrics)
-    samples = records[:: -(-len(records) // SAMPLES)]
     write_page(
         "translate.html",
         artifact.draft / "report.html",
         profile=script.profile,
         metrics=metrics,
-        samples=samples,
+        samples=spread(records, SAMPLES),
     )
     artifact.finish(provenance=provenance(script, config.parallel))
 

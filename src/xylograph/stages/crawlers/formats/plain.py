@@ -6,7 +6,7 @@ from typing import Any
 from xylograph.core.archives import Member
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError, suggest
-from xylograph.core.headers import column_name, row_texts
+from xylograph.core.headers import named_cells, row_texts
 from xylograph.core.script import Script
 from xylograph.core.tables import parse_table
 from xylograph.core.textfile import decode, split_lines
@@ -46,8 +46,7 @@ def read_table(member: Member, source: Source, script: Script) -> Iterator[Entry
     table = parse_table(member.read(), member.name, source.sheet, source.encoding)
     header, rows = row_texts(table, source.text_column, script)
     for row, text in rows:
-        fields = dict(zip(map(column_name, header or []), row.cells, strict=False))
-        yield record_document(f"{member.name}:{row.line}", text, fields)
+        yield record_document(f"{member.name}:{row.line}", text, named_cells(header, row))
 
 
 def read_hub(source: Source) -> Iterator[Entry]:
