@@ -3,7 +3,7 @@ NAME ?= demo
 # A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
 CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 
-.PHONY: install crawl tokenize pretrain classify label translate serve starter test
+.PHONY: install crawl tokenize pretrain classify label translate reproduce serve starter test
 .NOTPARALLEL:
 
 install:
@@ -31,6 +31,21 @@ label: install
 translate: install
 	$(XYLOGRAPH) translate "translate/$(NAME).toml" --out "runs/$(NAME)/translate"
 
+# The other tools of STUDY=peers have an environment of their own.
+PYTHON ?= python3
+PEERS := runs/studies/peers-venv
+$(PEERS)/installed: studies/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet "setuptools<70" wheel pybind11 cmake
+	PATH="$(abspath $(PEERS))/bin:$$PATH" pip install --quiet --no-build-isolation --requirement $<
+	touch $@
+
+STUDIES := $(basename $(notdir $(wildcard studies/*.toml)))
+reproduce: install $(if $(filter peers,$(STUDY)),$(PEERS)/installed)
+	$(if $(filter $(STUDY),$(STUDIES)),,$(error Give STUDY one of: $(STUDIES)))
+	$(XYLOGRAPH) reproduce "studies/$(STUDY).toml" --out "runs/studies/$(STUDY)"
+	$(WRITE_RESULTS)
+
 PORT ?= 8000
 serve: install
 	$(XYLOGRAPH) serve --port $(PORT)
@@ -42,7 +57,6 @@ starter:
 ifeq ($(wildcard src/xylograph),)
 XYLOGRAPH ?= xylograph
 else
-PYTHON ?= python3
 TORCH_VERSION := 2.13.0
 # On Linux the usual build of torch brings several GB of CUDA, which only a machine with a GPU needs.
 GPU ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo yes || echo no)
@@ -51,6 +65,7 @@ TORCH ?= $(if $(filter Linux-no,$(shell uname)-$(GPU)),torch==$(TORCH_VERSION)+c
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 XYLOGRAPH ?= $(BIN)/xylograph
+WRITE_RESULTS = $(BIN)/python scripts/write_results.py "$(STUDY)"
 
 ifneq ($(wildcard ../shared/data),)
 export XYLOGRAPH_DATA ?= $(abspath ../shared/data)

@@ -25,6 +25,7 @@ __all__ = [
     "pretrain",
     "profile",
     "publish",
+    "reproduce",
     "restore",
     "search",
     "sections",
@@ -160,6 +161,13 @@ def load_translator(folder: str | Path) -> "Translator":
     from xylograph.inference.translator import Translator
 
     return Translator(Path(folder))
+
+
+def reproduce(study: str | Path, *, out: str | Path) -> dict[str, Any]:
+    """Make a study's runs, and return its tables and what they show of its claims."""
+    from xylograph.studies.reproduction import reproduce_study
+
+    return reproduce_study(Path(study), {"out": out})
 
 
 def publish(path: str | Path, repository: str, **keys: Any) -> dict[str, Any]:

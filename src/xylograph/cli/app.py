@@ -25,6 +25,7 @@ COMMANDS = {
     "restore": "Propose readings for the gaps in a damaged text.",
     "search": "Find a phrase, or similar sentences, in a corpus.",
     "translate": "Train a translator on parallel text, or translate with one.",
+    "reproduce": "Make a study's runs, and write its tables.",
     "serve": "Read, correct, search and translate in a browser.",
     "publish": "Send a model, tokenizer or corpus to the Hugging Face Hub.",
 }

@@ -1,10 +1,9 @@
 """Trains each candidate with each seed. A finished trial stays on disk, so an interrupted run goes on."""
 
-import json
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -12,11 +11,12 @@ from statistics import mean, stdev
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from xylograph.comparison.candidates import Candidate
+from xylograph.comparison.predictions import read_predictions, tally
 from xylograph.comparison.settings import ComparisonSettings
 from xylograph.core.artifact import Artifact, encoder_place
 from xylograph.core.errors import UserError
 from xylograph.core.progress import log
-from xylograph.core.textfile import json_line, read_json, stream_lines, write_json
+from xylograph.core.textfile import read_json, write_json
 from xylograph.models.starts import Starts
 from xylograph.report.bootstrap import Tally, interval, paired_bootstrap
 from xylograph.report.charts import line_chart
@@ -26,7 +26,6 @@ from xylograph.report.tables import lead_table, score_table
 if TYPE_CHECKING:
     from xylograph.models.embedders import Start
 
-PREDICTIONS = "predictions.jsonl"
 M = TypeVar("M")
 Curve = list[dict[str, float]]
 
@@ -38,18 +37,13 @@ class Trial:
     metrics: dict[str, Any]
 
     def predictions(self) -> list[dict[str, Any]]:
-        return list(map(json.loads, stream_lines(self.folder / PREDICTIONS, "utf-8")))
-
-
-def write_predictions(records: Iterable[dict[str, Any]], folder: Path) -> None:
-    """For each scored item, what `predict` would print, and its `gold`."""
-    with (folder / PREDICTIONS).open("w", encoding="utf-8") as file:
-        file.writelines(json_line(record) + "\n" for record in records)
+        return read_predictions(self.folder)
 
 
 def _keep(trial: Trial, metrics: dict[str, Any], folder: Path) -> None:
     shutil.copytree(trial.folder / "model", folder / "model", dirs_exist_ok=True)
-    shutil.copy(trial.folder / PREDICTIONS, folder)
+    for predictions in trial.folder.glob("*.jsonl"):
+        shutil.copy(predictions, folder)
     write_json(folder / "metrics.json", metrics)
 
 
@@ -67,9 +61,6 @@ class Trials:
 
     def _train(self, candidate: Candidate, seed: int, folder: Path) -> dict[str, Any]:
         """Save the model in folder/model, and return its metrics."""
-        raise NotImplementedError
-
-    def _tally(self, trial: Trial) -> Tally:
         raise NotImplementedError
 
     def merit(self, trials: Sequence[Trial]) -> tuple[float, float]:
@@ -146,7 +137,7 @@ class Trials:
             }
         return row
 
-    def _bootstrap(self, best: Trial) -> list[dict[str, Any]]:
+    def _bootstrap(self, best: Trial, tallies: dict[str, list[Tally]]) -> list[dict[str, Any]]:
         """The best model against every other, and each network over one encoder against it over another."""
         ranked = [trials[0].candidate for trials in sorted(self.done.values(), key=self.merit, reverse=True)]
         pairs = [(best.candidate, other) for other in ranked if other != best.candidate]
@@ -156,7 +147,6 @@ class Trials:
             if first.model == second.model and first.encoder and second.encoder
             if best.candidate not in (first, second)
         ]
-        tallies = {name: list(map(self._tally, trials)) for name, trials in self.done.items()}
         return paired_bootstrap(tallies, [(first.name, second.name) for first, second in pairs])
 
     def compare(
@@ -180,13 +170,17 @@ class Trials:
         kept, draft = [trial for group in eligible for trial in group], self.artifact.draft
         for trial in kept if len(kept) > 1 else []:
             _keep(trial, trial.metrics, draft / trial.folder.relative_to(self.artifact.scratch))
+        tallies = {
+            name: [tally(trial.predictions(), self.starts.script) for trial in trials]
+            for name, trials in self.done.items()
+        }
         metrics = {
             **best.metrics,
             **facts,
             "notes": notes,
             "comparison": list(map(self._row, self.done.values())),
-            "bootstrap": self._bootstrap(best),
-            "interval": interval(self._tally(best)),
+            "bootstrap": self._bootstrap(best, tallies),
+            "interval": interval([tallies[best.candidate.name][self.done[best.candidate.name].index(best)]]),
         }
         _keep(best, metrics, draft)
         tables = [score_table(metrics, self.SCORES[0], self.SCORE_NAME), lead_table(metrics)]

@@ -60,12 +60,15 @@ class Settings(BaseModel):
         return {key.replace("-", "_"): _plain(value) for key, value in given.items()}
 
 
-def _with_name(value: Any, name: str) -> Any:
+def filled(value: Any, names: Mapping[str, str]) -> Any:
+    """With each `{name}` in its strings replaced. Other braces stay."""
     if isinstance(value, dict):
-        return {key: _with_name(item, name) for key, item in value.items()}
+        return {key: filled(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_name(item, name) for item in value]
-    return value.replace("{name}", name) if isinstance(value, str) else value
+        return [filled(item, names) for item in value]
+    if isinstance(value, str):
+        return re.sub(r"\{([\w-]+)\}", lambda found: names.get(found[1], found[0]), value)
+    return value
 
 
 def _explain(error: ValidationError, recipe: Path | None, source: str, flags: Mapping[str, Any]) -> str:
@@ -95,7 +98,7 @@ def resolve(settings: type[S], recipe: str | Path | None, flags: Mapping[str, An
     flags = flags or {}
     source = "\n".join(split_lines(read_text(path))) if path else ""
     try:
-        written = _with_name(tomllib.loads(source), path.stem) if path else {}
+        written = filled(tomllib.loads(source), {"name": path.stem}) if path else {}
         if not settings.alternatives.isdisjoint(flags):
             written = {key: value for key, value in written.items() if key not in settings.alternatives}
         return settings.model_validate({**written, **flags})

@@ -95,11 +95,15 @@ def json_line(value: Any) -> str:
     )
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
     """The file gets its name only once it is whole."""
     pending = path.with_name(f"{path.name}.pending")
-    pending.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
+    pending.write_text(text, encoding="utf-8")
     pending.replace(path)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -38,11 +38,20 @@ def _draws(items: int) -> Iterator[np.ndarray]:
     return (random.multinomial(items, np.full(items, 1 / items), at_once) for _ in range(DRAWS // at_once))
 
 
-def interval(tally: Tally) -> list[float] | None:
-    """The 95% interval of one run's F1."""
-    if (items := tally.right.shape[0]) < MIN_ITEMS:
+def _mean_f1(weights: np.ndarray, runs: Sequence[Tally]) -> np.ndarray:
+    return np.mean([_f1(weights, each) for each in runs], 0)
+
+
+def score_of(runs: Sequence[Tally]) -> float:
+    """The runs' mean F1 on all items."""
+    return float(_mean_f1(np.ones((1, runs[0].right.shape[0])), runs)[0])
+
+
+def interval(runs: Sequence[Tally]) -> list[float] | None:
+    """The 95% interval of the runs' mean F1."""
+    if (items := runs[0].right.shape[0]) < MIN_ITEMS:
         return None
-    return np.quantile([_f1(weights, tally) for weights in _draws(items)], [0.025, 0.975]).tolist()
+    return np.quantile([_mean_f1(weights, runs) for weights in _draws(items)], [0.025, 0.975]).tolist()
 
 
 def paired_bootstrap(
@@ -52,12 +61,8 @@ def paired_bootstrap(
     items = next(iter(tallies.values()))[0].right.shape[0]
     if items < MIN_ITEMS:
         return []
-
-    def scores(weights: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: np.mean([_f1(weights, each) for each in seeds], 0) for name, seeds in tallies.items()}
-
-    draws = list(map(scores, _draws(items)))
-    whole, results = scores(np.ones((1, items))), []
+    draws = [{name: _mean_f1(weights, runs) for name, runs in tallies.items()} for weights in _draws(items)]
+    results = []
     for first, second in pairs:
         leads = np.concatenate([draw[first] - draw[second] for draw in draws])
         against = min((leads <= 0).sum(), (leads >= 0).sum())
@@ -65,7 +70,7 @@ def paired_bootstrap(
             {
                 "model": first,
                 "against": second,
-                "lead": float(whole[first][0] - whole[second][0]),
+                "lead": score_of(tallies[first]) - score_of(tallies[second]),
                 "interval": np.quantile(leads, [0.025, 0.975]).tolist(),
                 "p": min(2 * (int(against) + 1) / (DRAWS + 1), 1),
             }

@@ -11,7 +11,7 @@ from xylograph.core.examples import Example, Span
 from xylograph.core.script import INVISIBLE, Script, members
 from xylograph.core.spans.cells import Cutter, Habits
 from xylograph.core.spans.tasks import CLAUSE_TASKS
-from xylograph.report.bootstrap import Tally
+from xylograph.report.bootstrap import Tally, score_of
 
 # Nobody can know what stood in a longer run of lost characters.
 MOST_LOST = 5
@@ -77,12 +77,17 @@ class Scorer:
             start = end
         return tags[:-1]
 
-    def tally(self, predicted: Sequence[Sequence[Span]]) -> Tally:
-        counts = []
-        for number, (answers, spans) in enumerate(zip(self.gold, predicted, strict=True)):
-            guesses = self.placed(number, spans)
-            right = sum(at in answers and answers[at].label == span.label for at, span in guesses.items())
-            counts.append((right, len(guesses) + len(answers)))
+    def _counts(self, number: int, spans: Sequence[Span], score: str) -> tuple[int, int]:
+        if score == "character_f1":
+            gold, guessed = (self._character_tags(number, side) for side in (self._clauses[number], spans))
+            return int((gold == guessed).sum()), 2 * len(gold)
+        answers, guesses = self.gold[number], self.placed(number, spans)
+        shared = answers.keys() & guesses.keys()
+        right = sum(score == "boundary_f1" or answers[at].label == guesses[at].label for at in shared)
+        return right, len(guesses) + len(answers)
+
+    def tally(self, predicted: Sequence[Sequence[Span]], score: str = "f1") -> Tally:
+        counts = [self._counts(number, spans, score) for number, spans in enumerate(predicted)]
         return Tally(*np.hsplit(np.array(counts), 2))
 
     def scores(self, predicted: Sequence[Sequence[Span]]) -> dict[str, Any]:
@@ -102,11 +107,7 @@ class Scorer:
         if self.task in ("pos", "ner", "punctuate"):
             scores["boundary_f1"] = _rates(placed, guessed.total(), gold.total())["f1"]
         if self.task == "punctuate":
-            agreeing = [
-                self._character_tags(number, answers) == self._character_tags(number, spans)
-                for number, (answers, spans) in enumerate(zip(self._clauses, predicted, strict=True))
-            ]
-            scores["character_f1"] = float(np.concatenate(agreeing).mean())
+            scores["character_f1"] = score_of([self.tally(predicted, "character_f1")])
         scores["per_class"] = {
             label: {**_rates(right[label], guessed[label], gold[label]), "support": gold[label]}
             for label in sorted({*gold, *guessed})

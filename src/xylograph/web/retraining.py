@@ -8,12 +8,12 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from xxhash import xxh3_64_intdigest
 
-from xylograph.comparison.trials import PREDICTIONS
+from xylograph.comparison.predictions import read_predictions
 from xylograph.core.errors import UserError
 from xylograph.core.overlap import occur_in
 from xylograph.core.progress import Ticker
 from xylograph.core.script import Script
-from xylograph.core.textfile import json_line, read_json, stream_lines
+from xylograph.core.textfile import json_line, read_json
 from xylograph.core.worker import run_workers
 from xylograph.web import jobs
 from xylograph.web.catalogue import Run
@@ -30,8 +30,7 @@ def _own_test(run: Run) -> Records:
     if "test" not in run.metrics or run.config.get("test_share"):
         return []
     key = "label" if run.facts["task"] == "classify" else "spans"
-    records = map(json.loads, stream_lines(run.folder / PREDICTIONS, "utf-8"))
-    return [{"text": record["text"], key: record["gold"]} for record in records]
+    return [{"text": record["text"], key: record["gold"]} for record in read_predictions(run.folder)]
 
 
 def _divided(confirmed: Records, test: Records, script: Script) -> tuple[Records, Records]:

@@ -1,6 +1,7 @@
 """Settings of how labelled text is read."""
 
 from fnmatch import fnmatch
+from pathlib import PurePath
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
@@ -37,6 +38,10 @@ class Source(Settings):
     @classmethod
     def _from_path(cls, given: Any) -> Any:
         return {"path": given} if isinstance(given, str) else given
+
+    @property
+    def title(self) -> str:
+        return self.name or PurePath(self.path).stem
 
     def selects(self, name: str) -> bool:
         return not self.include or any(fnmatch(name, pattern) for pattern in self.include)

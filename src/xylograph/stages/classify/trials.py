@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from xylograph.comparison.candidates import Candidate
-from xylograph.comparison.trials import Curve, Trial, Trials, write_predictions
+from xylograph.comparison.predictions import write_predictions
+from xylograph.comparison.trials import Curve, Trials
 from xylograph.core.artifact import Artifact
 from xylograph.models.calibration import best_scale, calibrate, macro_f1
 from xylograph.models.classifier import Blend, Classifier, Majority
 from xylograph.models.linear import COSTS, Linear
 from xylograph.models.loading import load_classifier
 from xylograph.models.starts import Starts
-from xylograph.report.bootstrap import Tally, class_tally
 from xylograph.report.scores import classification_scores
 from xylograph.stages.classify.candidates import BASELINES
 from xylograph.stages.classify.config import ClassifyConfig
@@ -142,7 +142,3 @@ class ClassifierTrials(Trials):
             folder,
         )
         return {**metrics, **facts}
-
-    def _tally(self, trial: Trial) -> Tally:
-        records = trial.predictions()
-        return class_tally([each["gold"] for each in records], [each["label"] for each in records])

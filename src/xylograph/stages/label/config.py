@@ -27,6 +27,8 @@ class LabelConfig(ComparisonSettings, SpanSettings):
     """Train on no more characters than this, taken from whole pieces."""
     cut: Literal["paragraph", "clause", "window"] = "paragraph"
     """How the training text is cut into examples."""
+    given_clauses: bool = False
+    """Cut dev and the tests into clauses too. That gives the breaks away, as some published scores do."""
     window: int = Field(default=60, ge=8)
     """The characters or syllables in a window, with --cut window."""
     overlap: int = Field(default=10, ge=0)
@@ -40,6 +42,8 @@ class LabelConfig(ComparisonSettings, SpanSettings):
     def _cut_is_possible(self) -> Self:
         if self.cut == "clause" and self.task not in ("break", "punctuate"):
             raise ValueError(f"{self.task} has no clauses to cut by. Give --cut paragraph or window.")
+        if self.given_clauses and self.cut != "clause":
+            raise ValueError("given_clauses scores a model of clauses. Give --cut clause too.")
         if self.overlap >= self.window:
             raise ValueError("overlap is not less than window. Lower it.")
         return self

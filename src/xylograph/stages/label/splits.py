@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from xylograph.core.errors import UserError
-from xylograph.core.examples import Example
+from xylograph.core.examples import Example, Span
 from xylograph.core.script import Script
 from xylograph.core.spans.settings import Source
 from xylograph.core.spans.sources import Reader
@@ -93,6 +92,14 @@ def limited(examples: list[Example], characters: int) -> list[Example]:
     return [examples[number] for number in sorted(order[: max(int(count), 1)])]
 
 
+def _clauses(examples: list[Example]) -> list[Example]:
+    return [
+        replace(each, text=each.text[start:end], spans=(Span(0, end - start, label),))
+        for each in examples
+        for start, end, label, _ in each.spans
+    ]
+
+
 def _oddities(splits: Splits) -> list[str]:
     notes, labels = [], set(splits.labels)
     for split, examples in splits.examples.items():
@@ -123,13 +130,13 @@ def read_splits(config: LabelConfig, script: Script) -> Splits:
         corrected = every_label.read([Source(path=path) for path in config.corrections])
         keys = {script.key(example.text) for example in corrected}
         train = [example for example in train if script.key(example.text) not in keys] + corrected
-    others = {source.name or PurePath(source.path).stem: source for source in config.other_tests}
+    others = {source.title: source for source in config.other_tests}
     if len(others) < len(config.other_tests):
         raise UserError("Two of other_tests have one name. Give each a `name`.")
-    examples = {"train": train, "dev": dev, **({"test": test} if test else {})}
-    splits = Splits(
-        examples, {key: reader.read([each]) for key, each in others.items()}, borrowed, reader.notes
-    )
+    scored = _clauses if config.given_clauses else list
+    examples = {"train": train, "dev": scored(dev), **({"test": scored(test)} if test else {})}
+    other_tests = {key: scored(reader.read([each])) for key, each in others.items()}
+    splits = Splits(examples, other_tests, borrowed, reader.notes)
     if len(splits.labels) > MAX_LABELS:
         raise UserError(
             f"{name} has {len(splits.labels):,} different tags, and the limit is {MAX_LABELS}. "

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from xylograph.comparison.predictions import spans_in
 from xylograph.comparison.trials import Trial
 from xylograph.core.examples import Example, Span
 from xylograph.core.spans.tasks import CLAUSE_TASKS
@@ -12,7 +13,6 @@ from xylograph.report.pages import write_page
 from xylograph.report.span_scores import Scorer
 from xylograph.stages.label.material import Material
 from xylograph.stages.label.splits import Splits
-from xylograph.stages.label.trials import predicted_spans
 
 MISTAKES = 40
 MATRIX_CLASSES = 40
@@ -67,7 +67,7 @@ def write_report(
     scorer = Scorer(examples, task, material.script)
     confusion: Counter[tuple[str, str]] = Counter()
     mistakes: list[dict[str, Any]] = []
-    for number, spans in enumerate(predicted_spans(best)):
+    for number, spans in enumerate(map(spans_in, best.predictions())):
         gold, guesses = scorer.gold[number], scorer.placed(number, spans)
         for place in {*gold, *guesses}:
             right, guess = (side[place].label if place in side else NOTHING for side in (gold, guesses))

@@ -1,6 +1,6 @@
 """Trains, tunes and scores one labeller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from xylograph.comparison.candidates import Candidate
-from xylograph.comparison.trials import Trial, Trials, write_predictions
+from xylograph.comparison.predictions import OTHER_PREDICTIONS, span_record, write_predictions
+from xylograph.comparison.trials import Trial, Trials
 from xylograph.core.artifact import Artifact
 from xylograph.core.examples import Example, Span
 from xylograph.core.progress import log
@@ -20,17 +21,12 @@ from xylograph.models.labelling.labeller import Labeller, Row, Scores
 from xylograph.models.loading import load_labeller
 from xylograph.models.presets import LABELLERS
 from xylograph.models.starts import Starts
-from xylograph.report.bootstrap import Tally
 from xylograph.report.span_scores import Scorer
 from xylograph.stages.label.material import Material
 from xylograph.stages.label.splits import Splits
 
 # The model, its scores of dev, what was chosen, and a way to have it learn dev too.
 Fitted = tuple[Labeller, Scores, dict[str, Any], Callable[[], Labeller]]
-
-
-def predicted_spans(trial: Trial) -> list[list[Span]]:
-    return [[Span(**span) for span in record["spans"]] for record in trial.predictions()]
 
 
 class LabellerTrials(Trials):
@@ -99,12 +95,13 @@ class LabellerTrials(Trials):
     def _scored(self, examples: list[Example], spans: list[list[Span]]) -> dict[str, Any]:
         return Scorer(examples, self.material.tags.task, self.material.script).scores(spans)
 
-    def _tally(self, trial: Trial) -> Tally:
-        return Scorer(self.scored, self.material.tags.task, self.material.script).tally(
-            predicted_spans(trial)
-        )
+    def _records(self, examples: list[Example], spans: Iterable[Iterable[Span]]) -> list[dict[str, Any]]:
+        return [span_record(*pair, self.material.tags.task) for pair in zip(examples, spans, strict=True)]
 
-    def _tests(self, model: Labeller) -> tuple[dict[str, Any], list[list[Span]]]:
+    def _tests(self, folder: Path) -> tuple[dict[str, Any], list[list[Span]]]:
+        """What is scored is what was saved."""
+        model = load_labeller(folder / "model")
+
         def labelled(examples: list[Example]) -> list[list[Span]]:
             return list(map(list, model.label([example.text for example in examples])))
 
@@ -115,9 +112,12 @@ class LabellerTrials(Trials):
             if len(unseen := np.flatnonzero(self.unseen)):
                 metrics["unseen"] = self._scored([test[n] for n in unseen], [spans[n] for n in unseen])
         if others := self.splits.other_tests:
-            metrics["other_tests"] = {
-                name: self._scored(each, labelled(each)) for name, each in others.items()
-            }
+            found = {name: (each, labelled(each)) for name, each in others.items()}
+            metrics["other_tests"] = {name: self._scored(*pair) for name, pair in found.items()}
+            records = (
+                {**each, "test": name} for name, pair in found.items() for each in self._records(*pair)
+            )
+            write_predictions(records, folder, OTHER_PREDICTIONS)
         return metrics, spans
 
     def _train(self, candidate: Candidate, seed: int, folder: Path) -> dict[str, Any]:
@@ -138,18 +138,6 @@ class LabellerTrials(Trials):
         np.savez(
             folder / "dev.npz", emissions=np.concatenate(scores.emissions), transitions=scores.transitions
         )
-        # What is scored is what was saved.
-        tests, test_spans = self._tests(load_labeller(folder / "model"))
-        write_predictions(
-            (
-                {
-                    "text": example.text,
-                    "spans": [span._asdict() for span in spans],
-                    "task": material.tags.task,
-                    "gold": [dict(zip(Span._fields[:3], span, strict=False)) for span in example.spans],
-                }
-                for example, spans in zip(self.scored, test_spans or dev_spans, strict=True)
-            ),
-            folder,
-        )
+        tests, test_spans = self._tests(folder)
+        write_predictions(self._records(self.scored, test_spans or dev_spans), folder)
         return {"dev": dev, **tests, **facts, "chosen": {**facts.get("chosen", {}), **asdict(tuning)}}

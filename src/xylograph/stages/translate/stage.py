@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from xylograph.comparison.trials import write_predictions
+from xylograph.comparison.predictions import write_predictions
 from xylograph.core.artifact import Artifact, claim, digest_of
 from xylograph.core.parallel import Pair, read_pairs
 from xylograph.core.profile import load_profile

@@ -1,0 +1,101 @@
+"""What a study's tables and claims refer to, and what the runs' predictions make of it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from statistics import stdev
+from typing import Any, NamedTuple
+
+from xylograph.comparison.predictions import read_predictions, tally
+from xylograph.core.errors import UserError, suggest
+from xylograph.report.bootstrap import Tally, interval, paired_bootstrap, score_of
+from xylograph.studies.runs import Run, earlier_run
+from xylograph.studies.settings import FIGURE, Claim
+
+SCORES, TIMES = ("f1", "boundary_f1", "character_f1"), ("seconds", "training")
+
+
+class Figure(NamedTuple):
+    run: Run
+    model: str
+    """Empty for the one that the run kept."""
+    other_test: str
+    score: str
+
+    def _folders(self) -> list[Path]:
+        seeds = getattr(self.run.config, "all_seeds", [])
+        model = self.model or self.run.metrics.get("model", "")
+        folders = (self.run.folder / model / f"seed-{seed}" for seed in seeds)
+        return list(filter(Path.is_dir, folders)) or [self.run.folder]
+
+    def tallies(self) -> list[Tally]:
+        """One for each seed."""
+        script = self.run.script
+        return [
+            tally(read_predictions(each, self.other_test), script, self.score) for each in self._folders()
+        ]
+
+    def measured(self) -> dict[str, Any]:
+        if self.score in TIMES:
+            metrics = self.run.metrics
+            rows = (row for row in metrics.get("comparison", []) if row["model"] == self.model)
+            return {"seconds": next(rows)["seconds"] if self.model else metrics[self.score]}
+        tallies = self.tallies()
+        return {"score": score_of(tallies), "interval": interval(tallies), "sd": _sd(tallies)}
+
+
+def _sd(seeds: Sequence[Tally]) -> float | None:
+    return stdev(score_of([each]) for each in seeds) if len(seeds) > 1 else None
+
+
+def figures(written: str, runs: Mapping[str, Run]) -> Iterator[Figure]:
+    """Those that a cell or a claim names. It needs no results, so a mistake is found before any training."""
+    [(name, pattern, other_test, score)] = re.findall(FIGURE, written)
+    run = earlier_run(name, runs)
+    if run.stage not in ("classify", "label", "tool"):
+        raise UserError(f"{written}: {name} scores nothing. Name a classify, label or tool run.")
+    tests = [source.title for source in getattr(run.config, "other_tests", [])]
+    if other_test and other_test not in tests:
+        raise UserError(f"{written}: {name} has no such other test. {suggest(other_test, tests)}")
+    times = TIMES[: 1 + bool(run.config.train)] if run.stage == "tool" else TIMES[1:] * bool(pattern)
+    known = [*SCORES[: 3 if (run.like or run).stage == "label" else 1], *times]
+    if score and score not in known:
+        raise UserError(f"{written}: {name} has no such score. {suggest(score, known)}")
+    models = [model for model in run.models if fnmatch(model, pattern)] if pattern else [""]
+    if not models:
+        raise UserError(f"{written}: {name} keeps no such model. {suggest(pattern, run.models)}")
+    return (Figure(run, model, other_test, score or SCORES[0]) for model in models)
+
+
+def sides(claim: Claim, runs: Mapping[str, Run]) -> list[list[Figure]]:
+    found = [[each for name in side for each in figures(name, runs)] for side in (claim.better, claim.worse)]
+    if any(figure.score in TIMES for side in found for figure in side):
+        raise UserError(f"{claim.says!r} compares times, which have no interval. Put them in a table.")
+    return found
+
+
+def judged(claim: Claim, runs: Mapping[str, Run]) -> dict[str, Any]:
+    """A lead counts only outside both the bootstrap's interval and the spread of the seeds."""
+    better, worse = ([figure.tallies() for figure in side] for side in sides(claim, runs))
+    if len({each.right.shape[0] for seeds in better + worse for each in seeds}) > 1:
+        raise UserError(f"{claim.says!r} compares scores of different test sets. Name figures of one.")
+    pooled = {
+        name: [each for seeds in side for each in seeds]
+        for name, side in (("better", better), ("worse", worse))
+    }
+    pairs = paired_bootstrap(pooled, [("better", "worse")])
+    lead, bounds = (
+        score_of(pooled["better"]) - score_of(pooled["worse"]),
+        pairs[0]["interval"] if pairs else None,
+    )
+    spread = max(_sd(seeds) or 0 for seeds in better + worse)
+    clear = bounds and bounds[0] * bounds[1] > 0 and abs(lead) > spread
+    verdict = "within the noise" if not clear else "held" if lead > 0 else "reversed"
+    return {
+        "says": claim.says,
+        "published": claim.published,
+        "lead": lead,
+        "interval": bounds,
+        "verdict": verdict,
+    }

@@ -1,0 +1,111 @@
+"""A study's runs: their settings, all checked before the first one starts, and how each is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from xylograph.core.artifact import read_manifest
+from xylograph.core.errors import UserError, suggest
+from xylograph.core.profile import load_profile
+from xylograph.core.progress import log
+from xylograph.core.recipe import Settings, filled, resolve
+from xylograph.core.script import Script
+from xylograph.core.textfile import read_json
+from xylograph.stages.classify.candidates import candidates_of as classifiers_of
+from xylograph.stages.classify.config import ClassifyConfig
+from xylograph.stages.crawlers.config import CrawlConfig
+from xylograph.stages.label.candidates import candidates_of as labellers_of
+from xylograph.stages.label.config import LabelConfig
+from xylograph.stages.pretrain.config import PretrainConfig
+from xylograph.stages.tokenization.config import TokenizeConfig
+from xylograph.studies.settings import Study, ToolConfig, WordsConfig
+
+# Each stage's settings, and the module whose `run` takes them.
+STAGES: dict[str, tuple[type[Settings], str]] = {
+    "crawl": (CrawlConfig, "stages.crawlers.stage"),
+    "tokenize": (TokenizeConfig, "stages.tokenization.stage"),
+    "pretrain": (PretrainConfig, "stages.pretrain.stage"),
+    "classify": (ClassifyConfig, "stages.classify.stage"),
+    "label": (LabelConfig, "stages.label.stage"),
+    "words": (WordsConfig, "studies.words"),
+    "tool": (ToolConfig, "studies.tools"),
+}
+
+
+@dataclass
+class Run:
+    name: str
+    stage: str
+    config: Any
+    shared: bool
+    """Whether its folder lies outside the study, and so is never made again."""
+    like: "Run | None"
+    winner_of: "Run | None"
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.config.out)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.folder / "metrics.json")
+
+    @property
+    def script(self) -> Script:
+        return Script(load_profile((self.like or self).config.language))
+
+    @property
+    def models(self) -> list[str]:
+        """Those whose predictions it keeps, as far as its settings tell."""
+        if self.winner_of or self.stage not in ("classify", "label"):
+            return []
+        config = self.config
+        found = labellers_of(config, self.script.profile) if self.stage == "label" else classifiers_of(config)
+        return [candidate.name for candidate in found if candidate.eligible]
+
+    def best_over_encoder(self) -> str:
+        metrics = self.metrics
+        score = "f1" if self.stage == "label" else "macro_f1"
+        rows = [row for row in metrics["comparison"] if row["model"].startswith("bert")]
+        return max(rows, key=lambda row: row["dev"][score]["mean"])["model"].partition("@")[0]
+
+    def make(self) -> None:
+        if self.shared and read_manifest(self.folder):
+            log.info("%s is used as it is", self.folder)
+            return
+        if self.winner_of:
+            self.config = self.config.model_copy(update={"model": [self.winner_of.best_over_encoder()]})
+        import_module(f"xylograph.{STAGES[self.stage][1]}").run(self.config, *filter(None, [self.like]))
+
+
+def earlier_run(name: Any, runs: Mapping[str, Run]) -> Run:
+    if not isinstance(name, str) or name not in runs:
+        raise UserError(f"there is no run {name!r} before this. {suggest(str(name), runs)}")
+    return runs[name]
+
+
+def _planned(name: str, given: dict[str, Any], out: Path, earlier: Mapping[str, Run]) -> Run:
+    keys = filled(given, {other: str(run.folder) for other, run in earlier.items()})
+    stage, recipe, shared = (str(keys.pop(key, "")) for key in ("stage", "recipe", "shared"))
+    if stage not in STAGES:
+        raise UserError(f"{stage!r} is no stage. {suggest(stage, STAGES)}")
+    winner_of = earlier_run(keys.pop("winner_of"), earlier) if "winner_of" in keys else None
+    if winner_of and not any(model.startswith("bert") for model in winner_of.models):
+        raise UserError(f"{winner_of.name} has no model over an encoder, and so no winner. Name another run.")
+    config = resolve(STAGES[stage][0], recipe, {**keys, "out": shared or str(out / name)})
+    like = earlier_run(keys["like"], earlier) if "like" in keys else None
+    if like and like.stage not in ("classify", "label")[: 1 if stage == "words" else 2]:
+        raise UserError(f"{like.name} has no labelled data of that kind. Give `like` another run.")
+    return Run(name, stage, config, bool(shared), like, winner_of)
+
+
+def plan(study: Study) -> dict[str, Run]:
+    runs: dict[str, Run] = {}
+    for name, given in study.run.items():
+        try:
+            runs[name] = _planned(name, given, Path(study.out), runs)
+        except UserError as error:
+            raise UserError(f"[run.{name}]: {error}") from None
+    return runs
