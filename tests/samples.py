@@ -1,12 +1,15 @@
 """Made-up text, and ways to run the product as a user does."""
 
+import io
 import json
 import random
 import subprocess
 import sys
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
+from xylograph.cli import app
 from xylograph.core.corpus import Corpus
 from xylograph.core.profile import load_profile
 from xylograph.core.script import Script
@@ -68,3 +71,16 @@ def ledger(corpus):
 def snapshot(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
+
+
+def run_here(*arguments, stdin=b""):
+    """Like `run`, but in this process, which has the heavy libraries loaded."""
+    out, errors = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    streams = {"stdin": io.TextIOWrapper(io.BytesIO(stdin), "utf-8"), "stdout": out, "stderr": errors}
+    with (
+        patch.multiple(sys, argv=["xylograph", *map(str, arguments)], **streams),
+        patch.object(app, "show_logs"),
+    ):
+        status = app.main()
+    out.seek(0)
+    return status, out.read(), errors.getvalue()

@@ -220,17 +220,6 @@ def test_what_is_written_reads_back_the_same(format, stretches):
         assert conllu.parse(content)[0][0]["form"] == "孔子"
 
 
-@given(st.text('孔子ཀ་ /\t\n{}"1-_BIO.,#\\', max_size=60), st.sampled_from(["pos", "ner", "break"]))
-def test_any_file_gives_examples_or_a_message(content, task):
-    try:
-        found = read_annotated("file", content.encode(), LZH, "utf-8", task == "pos")
-        examples = Reader(task, LZH, SpanSettings()).for_task(found)
-    except xylograph.UserError as error:
-        assert str(error).startswith("file")
-    else:
-        assert all(0 <= s.start < s.end <= len(each.text) for each in examples for s in each.spans)
-
-
 def test_scores_are_seqevals(tmp_path):
     rng = random.Random(0)
     gold = [rng.choices(["O", "B-a", "I-a", "B-b", "I-b"], k=12) for _ in range(50)]

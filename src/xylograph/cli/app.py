@@ -5,7 +5,7 @@ import sys
 
 from cyclopts import App, CycloptsError, Parameter
 
-from xylograph.core.errors import UserError
+from xylograph.core.errors import message_for
 from xylograph.core.progress import show_logs
 from xylograph.core.worker import keep_freed_memory
 
@@ -60,8 +60,10 @@ def main() -> int:
     except BrokenPipeError:  # as in `xylograph predict ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (UserError, CycloptsError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except Exception as error:
+        if not (message := str(error) if isinstance(error, CycloptsError) else message_for(error)):
+            raise
+        print(f"error: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from xylograph.comparison.settings import ComparisonSettings
-from xylograph.core.artifact import digest, digest_of, encoder_digest
+from xylograph.core.artifact import digest, encoder_digest, settings_digest
 from xylograph.core.corpus import Corpus
 from xylograph.core.examples import Example
 from xylograph.core.overlap import occur_in
@@ -16,9 +16,7 @@ from xylograph.core.script import Script
 def input_digests(
     config: ComparisonSettings, splits: Mapping[str, Sequence[Example]], script: Script, corpus: Corpus | None
 ) -> dict[str, str]:
-    inputs = {
-        split: digest_of([list(vars(each).values()) for each in rows]) for split, rows in splits.items()
-    }
+    inputs = {split: settings_digest(*map(vars, rows)) for split, rows in splits.items()}
     inputs["profile"] = script.profile.digest()
     if corpus:
         inputs["corpus"] = corpus.digest()

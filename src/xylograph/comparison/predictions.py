@@ -7,7 +7,7 @@ from typing import Any
 
 from xylograph.core.examples import Example, Span
 from xylograph.core.script import Script
-from xylograph.core.textfile import json_line, stream_lines
+from xylograph.core.textfile import stream_lines, write_json_lines
 from xylograph.report.bootstrap import Tally, class_tally
 from xylograph.report.span_scores import Scorer
 
@@ -17,8 +17,7 @@ Record = dict[str, Any]
 
 def write_predictions(records: Iterable[Record], folder: Path, name: str = PREDICTIONS) -> None:
     """For each scored item, what `predict` would print, and its `gold`."""
-    with (folder / name).open("w", encoding="utf-8") as file:
-        file.writelines(json_line(record) + "\n" for record in records)
+    write_json_lines(folder / name, records)
 
 
 def read_predictions(folder: Path, other_test: str = "") -> list[Record]:

@@ -48,6 +48,19 @@ def digest_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def settings_digest(*parts: Any) -> str:
+    """Blind to keys that are not set, so that a release with a new key redoes no work."""
+
+    def given(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: given(item) for key, item in value.items() if item or type(item) in (int, float, str)
+            }
+        return list(map(given, value)) if isinstance(value, list | tuple) else value
+
+    return digest_of(given(parts))
+
+
 def check_format(found: Any, path: Path) -> None:
     if not isinstance(found, int) or found > FORMAT:
         raise UserError(
@@ -114,6 +127,31 @@ def _versions() -> dict[str, str]:
     return versions
 
 
+def _draft(folder: Path, manifest: Mapping[str, Any]) -> Path:
+    return folder / WORK / f"draft-{manifest['fingerprint'][:16]}"
+
+
+def _move_in(folder: Path) -> None:
+    """Put a finished draft in the earlier result's place. If this is cut short, it can be done again."""
+    pending, replaced = folder / WORK / MANIFEST, folder / WORK / "replaced.json"
+    if not pending.is_file():
+        return
+    manifest = read_json(pending)
+    if (folder / MANIFEST).is_file():
+        (folder / MANIFEST).replace(replaced)
+    for name in manifest["files"]:
+        if (source := _draft(folder, manifest) / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            source.replace(folder / name)
+    for name in set(read_json(replaced)["files"] if replaced.is_file() else []).difference(manifest["files"]):
+        if (stale := folder / name).resolve().is_relative_to(folder.resolve()):
+            stale.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs(stale.parent)  # as far up as they are empty
+    replaced.unlink(missing_ok=True)
+    pending.replace(folder / MANIFEST)
+
+
 class Artifact:
     """An output folder, held by this process. Get one from `claim`."""
 
@@ -126,7 +164,7 @@ class Artifact:
     def is_current(self, config: Mapping[str, Any], inputs: Mapping[str, str]) -> bool:
         """Name what the result depends on, and learn whether the folder already holds that result."""
         settings = {key: value for key, value in config.items() if key != "out"}
-        fingerprint = digest_of([self.kind, FORMAT, version("xylograph"), settings, inputs])
+        fingerprint = settings_digest(self.kind, settings, inputs)
         self._identity = {"fingerprint": fingerprint, "config": settings, "inputs": inputs}
         previous = self.previous
         if not previous or previous["fingerprint"] != fingerprint:
@@ -139,7 +177,7 @@ class Artifact:
     @property
     def draft(self) -> Path:
         """Where to build. It outlives an interruption, so the same command can take up what it holds."""
-        path = self.folder / WORK / f"draft-{self._identity['fingerprint'][:16]}"
+        path = _draft(self.folder, self._identity)
         path.mkdir(exist_ok=True)
         return path
 
@@ -168,19 +206,11 @@ class Artifact:
         draft = self.draft
         files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         manifest = {"format": FORMAT, "kind": self.kind, **self._identity, "libraries": _versions()}
-        pending = self.folder / WORK / MANIFEST
-        write_json(pending, {**manifest, **facts, "files": files})
-        (self.folder / MANIFEST).unlink(missing_ok=True)
-        for name in set(self.previous["files"] if self.previous else []).difference(files):
-            stale = self.folder / name
-            if stale.resolve().is_relative_to(self.folder.resolve()):
-                stale.unlink(missing_ok=True)
-                with suppress(OSError):
-                    os.removedirs(stale.parent)  # as far up as they are empty
+        # Whatever needs room comes before the earlier result is touched.
         for name in files:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(self.folder / name)
-        pending.replace(self.folder / MANIFEST)
+        write_json(self.folder / WORK / MANIFEST, {**manifest, **facts, "files": files})
+        _move_in(self.folder)
         spared = {path.relative_to(self.folder / WORK).parts[0] for path in spare}
         for leftover in (self.folder / WORK).glob("draft-*"):
             if not spared & {leftover.name, f"{leftover.name}-scratch"}:
@@ -194,11 +224,8 @@ def claim(out: str | Path, kind: str) -> Iterator[Artifact]:
     existed = folder.exists()
     if existed and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give --out a folder.")
-    manifest = read_manifest(folder)
-    if manifest and manifest["kind"] != kind:
-        raise UserError(f"{folder} holds a {manifest['kind']}, not a {kind}. Give --out another folder.")
     work = folder / WORK
-    if existed and not manifest and not work.is_dir() and any(folder.iterdir()):
+    if existed and not read_manifest(folder) and not work.is_dir() and any(folder.iterdir()):
         raise UserError(
             f"{folder} holds files that xylograph did not write. Give --out a new or empty folder."
         )
@@ -211,7 +238,13 @@ def claim(out: str | Path, kind: str) -> Iterator[Artifact]:
             f"Another run is writing to {folder}. Wait for it, or give --out another folder."
         ) from None
     try:
+        _move_in(folder)
+        if (manifest := read_manifest(folder)) and manifest["kind"] != kind:
+            raise UserError(f"{folder} holds a {manifest['kind']}, not a {kind}. Give --out another folder.")
         yield Artifact(folder, kind)
+    except KeyboardInterrupt:
+        _move_in(folder)
+        raise
     finally:
         lock.release()
         if [path for path in folder.rglob("*") if path.is_file()] in ([], [work / "lock"]):

@@ -1,11 +1,37 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class UserError(Exception):
     """A mistake in the input. The message names the place and the remedy."""
+
+
+# Libraries in Rust and C give the system's words in errors of their own, and others have their own words.
+_NO_ROOM = re.compile(
+    r"No space left on device|Disk quota exceeded|File too large|\d+ requested and \d+ written"
+    r"|database or disk is full|disk I/O error|No usable temporary directory|IO_E(NOSPC|DQUOT|FBIG)"
+)
+
+
+def message_for(error: BaseException) -> str | None:
+    """What to tell the user, or None for a fault of ours."""
+    if isinstance(error, UserError):
+        return str(error)
+    if found := _NO_ROOM.search(str(error)):
+        return (
+            f"A file could not be written ({found[0]}). Earlier results are whole. "
+            "Free some room, in the temporary folder too, and run the same command again."
+        )
+    if (
+        isinstance(error, MemoryError)
+        or "can't allocate memory" in str(error)
+        or "out of memory" in str(error)
+    ):
+        return "The memory ran out. Earlier results are whole. Lower --batch, or give less text at once."
+    return str(error) if isinstance(error, OSError) else None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from xylograph.core.artifact import digest_of
+from xylograph.core.artifact import settings_digest
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.recipe import Pattern, Settings, resolve
 from xylograph.core.textfile import read_text, split_lines
@@ -70,7 +70,7 @@ class Profile(Settings):
         return "rtl" if self.direction == "rtl" else "ltr"
 
     def digest(self) -> str:
-        return digest_of(self.model_dump())
+        return settings_digest(self.model_dump())
 
 
 def shipped_profiles() -> dict[str, Path]:

@@ -1,12 +1,14 @@
 """Writes rows for a spreadsheet, in which text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from xylograph.core.errors import UserError
+from xylograph.core.textfile import whole_file
 
 MAX_CELL = 32_767
 MAX_ROWS = 1_048_575
@@ -28,6 +30,13 @@ def inert(cell: str | int | float) -> str | int | float:
     return re.sub(r"^(?=\s*[-=+@＝＋－＠])", "'", cell) if isinstance(cell, str) else cell
 
 
+def save_workbook(book: Any, out: Path) -> None:
+    """Through memory, since a failed write leaves openpyxl's own file open."""
+    book.save(packed := io.BytesIO())
+    with whole_file(out) as pending:
+        pending.write_bytes(packed.getbuffer())
+
+
 def write_workbook(rows: Rows, out: Path, instead: str) -> None:
     """`instead` is the ending to advise for rows that do not fit."""
     from openpyxl import Workbook
@@ -41,10 +50,10 @@ def write_workbook(rows: Rows, out: Path, instead: str) -> None:
                     f"{out}: row {line} does not fit in a spreadsheet. Write a {instead} file instead."
                 )
             put(sheet, line, column, value)
-    book.save(out)
+    save_workbook(book, out)
 
 
 def write_csv(rows: Rows, out: Path) -> None:
     """With the BOM that Excel needs."""
-    with out.open("w", encoding="utf-8-sig", newline="") as file:
+    with whole_file(out) as pending, pending.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(map(inert, row) for row in rows)

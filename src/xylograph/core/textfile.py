@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -95,11 +96,31 @@ def json_line(value: Any) -> str:
     )
 
 
-def write_text(path: Path, text: str) -> None:
-    """The file gets its name only once it is whole."""
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Where to write it. The file gets its name only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     pending = path.with_name(f"{path.name}.pending")
-    pending.write_text(text, encoding="utf-8")
-    pending.replace(path)
+    try:
+        yield pending
+        pending.replace(path)
+    finally:
+        pending.unlink(missing_ok=True)
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise UserError(f"{path} exists, and may hold your corrections. Remove it, or choose another name.")
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as pending:
+        pending.write_text(text, encoding="utf-8")
+
+
+def write_json_lines(path: Path, records: Iterable[Any]) -> None:
+    with whole_file(path) as pending, pending.open("w", encoding="utf-8") as file:
+        file.writelines(json_line(record) + "\n" for record in records)
 
 
 def write_json(path: Path, value: Any) -> None:

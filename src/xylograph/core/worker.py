@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from xylograph.core.errors import UserError
+from xylograph.core.errors import UserError, message_for
 from xylograph.core.progress import show_logs
 
 _JOB, _MESSAGE = "job.json", "message"
@@ -62,10 +62,12 @@ def serve(work: Callable[[str], None]) -> None:
     folder = Path(sys.argv[1])
     try:
         work((folder / _JOB).read_text(encoding="utf-8"))
-    except (UserError, OSError) as error:
+    except Exception as error:
+        if not (message := message_for(error)):
+            raise
         # Over the job's file, which has its room already, for the disk may be full.
         with (folder / _JOB).open("r+", encoding="utf-8") as file:
-            file.write(str(error))
+            file.write(message)
             file.truncate()
         (folder / _JOB).rename(folder / _MESSAGE)
         os._exit(2)

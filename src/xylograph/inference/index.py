@@ -9,6 +9,7 @@ from xylograph.core.examples import Span
 from xylograph.core.sheets import Rows, write_csv, write_workbook
 from xylograph.core.spans.tasks import ENTITY_TAGS
 from xylograph.core.spans.view import View
+from xylograph.core.textfile import require_new
 from xylograph.inference.predictor import Predictor
 from xylograph.inference.result import Result
 
@@ -27,10 +28,7 @@ class Index:
             raise UserError("--index needs a model that finds entities. Give one trained with --task ner.")
         if self.out.suffix.lower() not in (".csv", ".xlsx"):
             raise UserError(f"--index {out}: end the name in .csv or .xlsx.")
-        if self.out.exists():
-            raise UserError(
-                f"{out} exists, and may hold your corrections. Remove it, or choose another name."
-            )
+        require_new(self.out)
         self.out.parent.mkdir(parents=True, exist_ok=True)
         self._line, self._page = 1, ""
         self._found: dict[tuple[str, str], list[tuple[str, str, str, float]]] = defaultdict(list)

@@ -11,9 +11,9 @@ from xylograph.core.headers import column_name, row_texts
 from xylograph.core.pinned import read_file
 from xylograph.core.progress import log
 from xylograph.core.script import Script
-from xylograph.core.sheets import inert, put, write_workbook
+from xylograph.core.sheets import inert, put, save_workbook, write_workbook
 from xylograph.core.tables import Row, Table, TableSettings, parse_table
-from xylograph.core.textfile import decode, json_line, split_lines
+from xylograph.core.textfile import decode, json_line, require_new, split_lines, whole_file
 from xylograph.inference.predictor import Predictor
 
 Cells = Sequence[str | float]
@@ -66,18 +66,18 @@ def _into_workbook(data: bytes, table: Table, added: Added, out: Path) -> None:
     for line, cells in added.items():
         for column, value in enumerate(cells, width + 1):
             put(sheet, line, column, value)
-    book.save(out)
+    save_workbook(book, out)
 
 
 def _into_delimited(table: Table, added: Added, out: Path) -> None:
     """The user's own cells stay as they were in the file."""
-    with out.open("w", encoding="utf-8-sig", newline="") as file:
+    with whole_file(out) as pending, pending.open("w", encoding="utf-8-sig", newline="") as file:
         rows = _widened(table, {line: list(map(inert, cells)) for line, cells in added.items()})
         csv.writer(file, delimiter=table.separator).writerows(rows)
 
 
 def _into_json_lines(text: str, titles: Sequence[str], added: Added, out: Path) -> None:
-    with out.open("w", encoding="utf-8") as file:
+    with whole_file(out) as pending, pending.open("w", encoding="utf-8") as file:
         for number, line in enumerate(split_lines(text), 1):
             fields = json_line(dict(zip(titles, added[number], strict=True))) if number in added else ""
             file.write(f"{line.rstrip()[:-1]}, {fields[1:]}\n" if fields else f"{line}\n")
@@ -86,8 +86,7 @@ def _into_json_lines(text: str, titles: Sequence[str], added: Added, out: Path) 
 def label_table(predictor: Predictor, source: str, out: Path, settings: TableSettings) -> None:
     if not predictor.classifier or predictor.tasks:
         raise UserError("--out adds a classifier's label to a table. For spans, give --format instead.")
-    if out.exists():
-        raise UserError(f"{out} exists, and may hold your corrections. Remove it, or choose another name.")
+    require_new(out)
     name, data = read_file(source)
     table, script = parse_table(data, name, settings.sheet, settings.encoding), predictor.classifier.script
     own, wanted = Path(name).suffix.lower(), out.suffix.lower()
@@ -108,16 +107,13 @@ def label_table(predictor: Predictor, source: str, out: Path, settings: TableSet
     }
     count, titles = len(added), _titles(header.cells if header else table.header or [])
     added |= {header.line: titles} if header and not table.header else {}
-    out.parent.mkdir(parents=True, exist_ok=True)
-    pending = out.with_name(f"{out.name}.pending")
     if table.sheet:
-        _into_workbook(data, table, added, pending)
+        _into_workbook(data, table, added, out)
     elif wanted == ".xlsx":
         above = [[*table.header, *titles]] if table.header else []
-        write_workbook([*above, *_widened(table, added)], pending, own)
+        write_workbook([*above, *_widened(table, added)], out, own)
     elif table.separator:
-        _into_delimited(table, added, pending)
+        _into_delimited(table, added, out)
     else:
-        _into_json_lines(decode(data, name, settings.encoding), titles, added, pending)
-    pending.replace(out)
+        _into_json_lines(decode(data, name, settings.encoding), titles, added, out)
     log.info("%s: %d rows labelled", out, count)

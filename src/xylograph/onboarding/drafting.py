@@ -153,7 +153,6 @@ def draft_profile(
         direction=_direction(own[0], used),  # type: ignore[arg-type]
         fonts=[f"Noto Sans {each}" for each in names if regex.fullmatch(r"[\w ]+", each)],
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_page("profile.toml", out, profile=profile, scripts=names, reason=reason, letters=len(used))
     shown = {"name", "unit", "separators", "sentence_marks", "punctuation", "direction"}
     return profile.model_dump(include=shown)

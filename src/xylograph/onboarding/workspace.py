@@ -11,6 +11,7 @@ from xylograph.core.errors import UserError
 from xylograph.core.pinned import is_address, locate
 from xylograph.core.profile import PROFILES, WORKSPACE, Profile, load_profile, profile_path
 from xylograph.core.recipe import resolve
+from xylograph.core.textfile import whole_file
 from xylograph.onboarding.settings import InitSettings
 from xylograph.report.pages import write_page
 
@@ -93,7 +94,11 @@ def make_workspace(folder: Path, settings: InitSettings) -> list[str]:
                 raise UserError(f"{folder / name} exists, and would be overwritten. Name a new folder.")
         for path in [draft, *sorted(draft.rglob("*"))]:
             target = folder / path.relative_to(draft)
-            target.mkdir(parents=True, exist_ok=True) if path.is_dir() else shutil.copyfile(path, target)
+            if path.is_dir():
+                target.mkdir(parents=True, exist_ok=True)
+                continue
+            with whole_file(target) as pending:
+                shutil.copyfile(path, pending)
     steps = [
         (settings.texts or settings.url, f"Put your texts in {folder / TEXTS}."),
         (

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from xylograph.core.textfile import write_text
 from xylograph.report.tables import interval_sentence, lead_table
 
 _LATEX = str.maketrans(
@@ -37,4 +38,4 @@ def render(template: str, **facts: Any) -> str:
 
 
 def write_page(template: str, path: Path, **facts: Any) -> None:
-    path.write_text(render(template, **facts), encoding="utf-8")
+    write_text(path, render(template, **facts))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from xylograph.core.artifact import read_manifest
 from xylograph.core.examples import Example
-from xylograph.core.textfile import json_line
+from xylograph.core.textfile import write_json_lines
 from xylograph.stages.classify import splits as classify
 from xylograph.stages.label import splits as label
 from xylograph.studies.runs import Run
@@ -20,7 +20,7 @@ def fingerprint(run: Run) -> str:
 
 
 def write_examples(examples: Iterable[Example], path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        for each in examples:
-            gold = {"label": each.label} if each.label else {"spans": [span[:3] for span in each.spans]}
-            file.write(json_line({"text": each.text, **gold}) + "\n")
+    def gold(each: Example) -> dict[str, object]:
+        return {"label": each.label} if each.label else {"spans": [span[:3] for span in each.spans]}
+
+    write_json_lines(path, ({"text": each.text, **gold(each)} for each in examples))

@@ -7,8 +7,8 @@ from typing import Any
 from xylograph.core.errors import UserError
 from xylograph.core.progress import log
 from xylograph.core.recipe import resolve
-from xylograph.core.textfile import write_json, write_text
-from xylograph.report.pages import render
+from xylograph.core.textfile import write_json
+from xylograph.report.pages import write_page
 from xylograph.studies.figures import Figure, figures, judged, sides
 from xylograph.studies.runs import Run, plan
 from xylograph.studies.settings import Study, Table
@@ -70,7 +70,6 @@ def reproduce_study(recipe: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
         "seconds": {name: seconds for name, run in runs.items() if (seconds := _training_seconds(run))},
     }
     folder = Path(study.out)
-    folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / "results.json", results)
-    write_text(folder / "results.md", render("results.md", **results))
+    write_page("results.md", folder / "results.md", **results)
     return results

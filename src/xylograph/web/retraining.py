@@ -13,7 +13,7 @@ from xylograph.core.errors import UserError
 from xylograph.core.overlap import occur_in
 from xylograph.core.progress import Ticker
 from xylograph.core.script import Script
-from xylograph.core.textfile import json_line, read_json
+from xylograph.core.textfile import read_json, write_json_lines
 from xylograph.core.worker import run_workers
 from xylograph.web import jobs
 from xylograph.web.catalogue import Run
@@ -48,7 +48,7 @@ def _retrain(job: Job, run: Run, learnt: Records, held_out: Records) -> dict[str
     (folder := settings.WORKBENCH / "retraining" / job.id.hex[:8]).mkdir(parents=True)
     files = {name: str(folder.relative_to(Path.cwd()) / f"{name}.jsonl") for name in ("learnt", "held_out")}
     for file, records in zip(files.values(), (learnt, held_out), strict=True):
-        Path(file).write_text("".join(json_line(record) + "\n" for record in records), encoding="utf-8")
+        write_json_lines(Path(file), records)
     out = f"runs/retrained/{run.id.removeprefix('runs/').replace('/', '-')[-80:]}-{folder.name}"
     order = {**files, "run": str(run.folder), "config": run.config, "out": out, "folder": str(folder)}
     progress, ticker = folder / "log.txt", Ticker(1)

@@ -14,6 +14,7 @@ from xylograph.core.spellings import label_key
 
 POSITION_TAG = re.compile(r"(?i)[O0]|(?P<position>[BIMESLU])(?:[-_](?P<label>\S+))?")
 _FIELDS = re.compile(r"(\S+?|[ \u3000])(?:[ \t]+(?:\S+[ \t]+)*|[,;|])([^\s,;|]+)(?: -)?[\s,;|]*")
+_GLUED_TAG = re.compile(r"(?<=[^\x00-\x7f])[!-~]+$")
 _SOAS = re.compile(r"(\S+?)(?:[ \t]+|[,;|])([!-~]+?)(?:~[!-~]*)?(?: -)?[\s,;|]*")
 # A column cannot hold white space, so it is written as in CoNLL-U.
 _ESCAPES = {" ": "s", "\t": "t", "\n": "n", "\r": "r", "\\": "\\", "|": "p"}
@@ -80,7 +81,7 @@ def is_conllu_line(line: str) -> bool:
 
 def column_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
     """BIO, BIOES, BMES and BILOU. As in conlleval, a tag that continues nothing begins a span."""
-    open_label = None
+    open_label, begun = None, False
     for number, line in block:
         fields = _FIELDS.fullmatch(line)
         tag = fields and POSITION_TAG.fullmatch(fields[2])
@@ -88,7 +89,8 @@ def column_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
             continue
         if not fields or not tag:
             problems.append((number, line))
-            if len(form := line.split()[0]) == 1:
+            form = _GLUED_TAG.sub("", line.split()[0])
+            if begun or len(form) == 1:  # else a title or a header
                 yield Token(form, None)
             open_label = None
             continue
@@ -96,7 +98,7 @@ def column_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
         label = None if position == "O" else tag["label"] or WORD
         key = label and label_key(label)
         yield Token(unescape(unquoted(fields[1])), label, position in "IMEL" and key == open_label)
-        open_label = key if position in "BIM" else None
+        open_label, begun = key if position in "BIM" else None, True
 
 
 def soas_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
@@ -134,6 +136,8 @@ def conllu_tokens(block: list[Line], problems: Problems) -> Iterator[Token]:
                 rows.append({**parsed, "form": fields[1]})  # the parser would cut a form at two spaces
         except ParseException:
             problems.append((number, line))
+            if word := re.match(r"(\d{1,9})\s+(\S+)", line):
+                rows.append({"id": int(word[1]), "form": word[2], "upos": UNTAGGED, "misc": None})
     words = {row["id"]: row for row in rows if isinstance(row["id"], int)}
     for row in rows:
         if isinstance(row["id"], int):

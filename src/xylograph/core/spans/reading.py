@@ -82,7 +82,7 @@ def has_spans(lines: Sequence[str]) -> bool:
 def _tagged_tokens(line: Line, problems: Problems) -> list[Token]:
     number, text = line
     words = _WORD.findall(text)
-    if not any(map(_TAGGED.fullmatch, words)) and len(text) > 1:
+    if not any(_TAGGED.fullmatch(word) or _MISTYPED.fullmatch(word) or word[-1] == "/" for word in words):
         problems.append(line)  # a title
         return []
     tokens = []

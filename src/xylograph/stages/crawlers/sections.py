@@ -7,7 +7,7 @@ from typing import Literal
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.sheets import write_workbook
-from xylograph.core.textfile import json_line
+from xylograph.core.textfile import require_new, write_json_lines
 
 
 def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_size: int) -> dict[str, int]:
@@ -17,8 +17,7 @@ def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_s
         raise UserError(
             f"{out}: end the name in .jsonl or .xlsx. Spreadsheets may run a CSV's text as formulas."
         )
-    if target.exists():
-        raise UserError(f"{out} exists, and may hold your corrections. Remove it, or choose another name.")
+    require_new(target)
     rows = [
         {"label": document.section, "text": getattr(document, text), "id": document.id}
         for document in Corpus([corpus])
@@ -33,10 +32,8 @@ def export_sections(corpus: str, out: str, text: Literal["text", "title"], min_s
             "Lower --min-size, or give the site's recipe a `section`."
         )
     rows = [row for row in rows if row["label"] in sizes]
-    target.parent.mkdir(parents=True, exist_ok=True)
     if target.suffix.lower() == ".xlsx":
         write_workbook([list(rows[0]), *(list(row.values()) for row in rows)], target, ".jsonl")
     else:
-        with target.open("w", encoding="utf-8") as file:
-            file.writelines(json_line(row) + "\n" for row in rows)
+        write_json_lines(target, rows)
     return sizes

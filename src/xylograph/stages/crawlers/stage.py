@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from xylograph.core.artifact import Artifact, claim, digest, digest_of
+from xylograph.core.artifact import Artifact, claim, digest, settings_digest
 from xylograph.core.corpus import DATA, Document, write_documents
 from xylograph.core.errors import UserError
 from xylograph.core.profile import load_profile
@@ -64,7 +64,9 @@ class _Job:
         crawl_sites(self.sites, out)
         for site in self.sites:
             frontier = Frontier(store_of(site, out))
-            self.inputs[site.host] = digest_of([frontier.digest(), site.model_dump(exclude={"out", *MANNER})])
+            self.inputs[site.host] = settings_digest(
+                frontier.digest(), site.model_dump(exclude={"out", *MANNER})
+            )
             frontier.close()
 
     def documents(self, out: Path, ledger: Ledger) -> Iterator[Document]:

@@ -15,7 +15,7 @@ from xylograph.stages.crawlers.ledger import Entry
 
 _FOLIO = re.compile(r"\[\d+x?[ab](?:\.\d+)?\]")
 _WORK = re.compile(r"\{(D\d+[a-z]?)\}")
-_CHAPTER = re.compile(r"\{D\d+[a-z]?-[\w-]+\}")
+_CHAPTER = re.compile(r"\{D\d+[a-z]?-[\w-]+\}", re.ASCII)
 # {spelling,its normal form} and (error,correction). The first is what the block has.
 _READINGS = re.compile(r"\{([^{},]*),[^{}]*\}|\(([^(),]*),[^()]*\)")
 _DOUBTFUL = re.compile(r"\[([^\[\]]*)\]")

@@ -14,6 +14,8 @@ from xylograph.stages.crawlers.ledger import Dropped, Entry, Trimmed
 
 _METADATA = re.compile(r"#|:[A-Z_]+:")
 _HEADING = re.compile(r"\*+ +(?:\d+(?:\.\d+)* +)?(.*)")
+# Short and in ASCII, or a mark that lost its end would take the text up to the next one.
+_PLACE = r"[ -;=?-~]{0,80}"
 _NOTE = re.compile(r"\(([^()]*)\)")
 _GAP = re.compile(r"[上下中原以此後前]{0,2}[闕缺][一二三四五六七八九十百廿卅數幾]*[字行葉頁文]?")
 # A shorter page is a heading or a colophon, which a book may rightly have twice.
@@ -73,10 +75,10 @@ class KanripoReader:
         book = next((line.partition(":")[2].strip() for line in raw if line.startswith("#+TITLE:")), "")
         body = "\n".join(line for line in raw if not _METADATA.match(line))
         # Another edition's page and column marks stand anywhere. A line of them alone is no blank line.
-        body = re.sub(r"(?m)^(?:<md:[^>]*>|¶)+ *\n|<md:[^>]*>|¶", "", body + "\n")
+        body = re.sub(rf"(?m)^(?:<md:{_PLACE}>|¶)+ *\n|<md:{_PLACE}>|¶", "", body + "\n")
         lines: list[str] = []
         repeats = 0
-        for page in re.split(r"<pb:[^>]*> *\n?", body):
+        for page in re.split(rf"<pb:{_PLACE}> *\n?", body):
             plain = "".join(page.split())
             key = xxh3_128_digest(plain.encode())
             if key in self.pages and len(plain) >= MIN_PAGE:

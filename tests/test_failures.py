@@ -1,0 +1,117 @@
+"""A full disk, Ctrl-C or a crash leaves the earlier result whole, and the same command then ends."""
+
+import resource
+import shlex
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import toy
+from samples import han, run_here, write
+
+import xylograph
+from xylograph.core.artifact import claim, read_manifest
+
+# Each command, and for a stage a flag that makes it run again. Pretraining has tests of its own.
+COMMANDS = [
+    ("corpus {text} --language bo --out out", "--licence CC0"),
+    ("tokenize --language bo --corpus {text} --out out", "--vocab-size 600"),
+    ("classify --language bo --train {table} --folds 1 --model textcnn --epochs 1 --out out", "--seed 1"),
+    (
+        "label --language lzh --task ner --train {tagged} --characters 500 --model lstm --epochs 1 --out out",
+        "--seed 1",
+    ),
+    ("predict {classifier} {table} --out out/labelled.tsv", ""),
+    ("predict {classifier} {table} --out out/labelled.xlsx", ""),
+    ("predict {names} {raw} --index out/names.csv", ""),
+    ("sections books --out out/sections.jsonl", ""),
+    ("profile {text} --out out/profile.toml", ""),
+]
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, text_file, tables, annotated, trained, crf):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"{han(number)},{number % 2}\n" for number in range(20))
+    xylograph.corpus(write(tmp_path / "books.csv", f"text,section\n{rows}"), language="lzh", out="books")
+    raw = write(tmp_path / "raw.txt", "\n".join(map(toy.text_of, toy.sentences("lzh", "raw", 40))))
+    data = {"text": text_file, "table": tables["train"], "tagged": annotated["lzh"]["train"], "raw": raw}
+    return {**data, "classifier": trained, "names": crf("lzh", "ner")}
+
+
+def result(folder="out"):
+    paths = Path(folder).rglob("*")
+    return {path: path.read_bytes() for path in paths if path.is_file() and ".xylograph" not in path.parts}
+
+
+@contextmanager
+def no_file_above(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def failing_rename(number, error):
+    calls, replace = count(), Path.replace
+
+    def maybe(source, target):
+        if next(calls) == number:
+            raise error
+        return replace(source, target)
+
+    with patch.object(Path, "replace", maybe):
+        yield
+
+
+@pytest.mark.parametrize(("command", "change"), COMMANDS)
+def test_a_full_disk_and_an_interrupt_lose_nothing(files, command, change):
+    arguments = shlex.split(command.format(**files))
+    assert run_here(*arguments)[0] == 0
+    largest = max(map(len, result().values()))
+    if not change:
+        Path(arguments[-1]).unlink()
+    arguments, before = arguments + change.split(), result()
+    for size in (100, largest // 3):
+        with no_file_above(size):
+            status, _, errors = run_here(*arguments)
+        assert (status, result()) == (2, before)
+        assert errors.startswith("error: A file could not be written") and errors.count("\n") == 1
+    with failing_rename(0, KeyboardInterrupt):
+        assert (run_here(*arguments)[0], result()) == (130, before)
+    assert run_here(*arguments)[0] == 0 and result() != before
+
+
+def built(folder, names, settings):
+    with claim(folder, "toy") as artifact:
+        if current := artifact.is_current(settings, {}):
+            return current
+        for name in names:
+            write(artifact.draft / name, repr(settings))
+        artifact.finish()
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemError])
+@pytest.mark.parametrize("rename", range(1, 5))
+def test_a_result_that_was_being_moved_in_is_finished_and_not_built_again(tmp_path, rename, error):
+    built(tmp_path, ["a", "old/b"], {"edition": 1})
+    write(tmp_path / "notes.txt", "mine")
+    with failing_rename(rename, error), pytest.raises(error):
+        built(tmp_path, ["a", "new/c"], {"edition": 2})
+    assert error is SystemError or read_manifest(tmp_path)["config"] == {"edition": 2}
+    assert built(tmp_path, [], {"edition": 2})
+    found = {path.relative_to(tmp_path).as_posix(): data for path, data in result(tmp_path).items()}
+    assert found.keys() == {"a", "new/c", "notes.txt", "manifest.json"}
+    assert found["a"] == found["new/c"] == b"{'edition': 2}"
+
+
+def test_a_new_release_or_an_unset_key_redoes_nothing(tmp_path):
+    built(tmp_path, ["a"], {"seed": 0})
+    with patch("xylograph.core.artifact.version", return_value="9.9"):
+        assert built(tmp_path, ["a"], {"seed": 0, "new": None, "flag": False, "more": []})
+    assert not built(tmp_path, ["a"], {"seed": None})

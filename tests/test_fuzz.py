@@ -1,0 +1,117 @@
+"""Our own parsers give a result or a message for any input, and no letter goes missing."""
+
+import io
+from collections import Counter
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from samples import BO, LZH
+
+from xylograph import UserError
+from xylograph.core.archives import Member
+from xylograph.core.corpus import Document
+from xylograph.core.spans.reading import read_annotated
+from xylograph.core.spans.settings import SpanSettings
+from xylograph.core.spans.sources import Reader
+from xylograph.stages.crawlers.config import Source
+from xylograph.stages.crawlers.formats.canons import read_daozang, read_kangyur
+from xylograph.stages.crawlers.formats.kanripo import KanripoReader
+
+LETTER = "\0"
+
+
+def texts(*parts):
+    return st.lists(st.sampled_from([*parts, LETTER, LETTER, LETTER, "\n"]), max_size=30).map("".join)
+
+
+def lettered(pattern, first="丐"):
+    """With another letter in each place, so that a lost one cannot hide."""
+    letters = (chr(ord(first) + number) for number in range(len(pattern)))
+    return "".join(next(letters) if sign == LETTER else sign for sign in pattern)
+
+
+def letters_of(text, script):
+    return Counter(filter(script.is_word, text))
+
+
+def kept(reader, text):
+    entries = reader(Member("file.txt", io.BytesIO(text.encode())), Source(path="file.txt", encoding="utf-8"))
+    return "".join(each.title + each.text + each.commentary for each in entries if isinstance(each, Document))
+
+
+@settings(max_examples=600)
+@given(
+    texts(
+        "<pb:KR_1a>", "<pb:", "<md:", "<md:x>", ">", "¶", "(", ")", "/", "* ", "1.2", " ", "\u3000", "&KR1;"
+    )
+)
+@example("<pb:KR_1a\n\0\0¶\n<pb:KR_1b>\0")
+def test_mandoku(pattern):
+    text = lettered(pattern)
+    assert letters_of(kept(KanripoReader(), text), LZH) == letters_of(text, LZH)
+
+
+@given(texts("#", "＃", "1", "１", " ", "，"))
+def test_daozang(pattern):
+    text = lettered(pattern)
+    assert letters_of(kept(read_daozang, text), LZH) == letters_of(text, LZH)
+
+
+@settings(max_examples=600)
+@given(
+    texts(
+        "[1a]", "[2b.3]", "{D1}", "{D1-2}", "{D1-", "[", "]", "{", "}", "(", ")", "#", "་", "{\0,x}", "(\0,x)"
+    )
+)
+@example("{D1-\0\0}")
+def test_kangyur_loses_only_the_second_of_two_readings(pattern):
+    text = lettered(pattern, "ཉ")
+    assert letters_of(kept(read_kangyur, text), BO) == letters_of(text, BO)
+
+
+def read(content, task):
+    try:
+        found = read_annotated("file", content.encode(), LZH, "utf-8", task == "pos")
+        examples = Reader(task, LZH, SpanSettings()).for_task(found)
+    except UserError as error:
+        assert str(error).startswith("file")
+        return None
+    assert all(0 <= s.start < s.end <= len(each.text) for each in examples for s in each.spans)
+    return examples
+
+
+@given(st.text('孔子ཀ་ /\t\n{}"1-_BIO.,#\\', max_size=60), st.sampled_from(["pos", "ner", "break"]))
+def test_any_labelled_file_gives_examples_or_a_message(content, task):
+    examples = read(content, task)
+    assert examples is None or all(each.text for each in examples)
+
+
+@settings(max_examples=400)
+@given(texts("/", "/n", " ", " ", "\t", "\u3000", "//", "/v ", "／"))
+def test_a_damaged_stretch_of_tagged_words_keeps_its_text(pattern):
+    clean, lines = "孔子/nr 曰/v 學/v\n" * 20, lettered(pattern).split("\n")
+    examples = read(clean + "".join(f"{line} 也/y\n" for line in lines) + clean, "pos")
+    assert letters_of("".join(lines), LZH).keys() <= set("".join(each.text for each in examples))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.tuples(st.integers(1, 3), st.text("\t ,OBIE-_x", max_size=6)), max_size=5))
+def test_a_damaged_line_of_columns_keeps_its_word(lines):
+    clean = "孔\tB-PER\n子\tI-PER\n曰\tO\n\n" * 20
+    damaged = lettered("".join(LETTER * size + rest + "\n" for size, rest in lines))
+    examples = read(f"{clean}孔\tO\n{damaged}\n{clean}", "ner")
+    assert letters_of(damaged, LZH).keys() <= set("".join(each.text for each in examples))
+
+
+@pytest.mark.parametrize(
+    ("clean", "damaged"),
+    [
+        ("孔子/nr 曰/v\n", "孟子/ 曰v\n"),
+        ("孔子\tB-PER\n曰\tO\n\n", "孟\tO\n子曰E-LOC\n\n"),
+        ("1\t孔\t_\tX\t_\t_\t0\troot\t_\t_\n\n", "1\t孟子曰\t_\tX\n\n"),
+    ],
+)
+def test_a_line_whose_every_tag_is_damaged_keeps_its_text(clean, damaged):
+    found = read_annotated("file", (clean * 9 + damaged).encode(), LZH, "utf-8", True)
+    assert found.examples[-1].text == "孟子曰" and found.problems
