@@ -29,7 +29,7 @@ def flags_of(settings: type[Settings], without: str = "") -> Any:
     for name, field in settings.model_fields.items():
         choices = _choices(field.annotation)
         about = f"{field.description} [{', '.join(choices)}]" if choices else f"{field.description}"
-        if field.default not in (None, PydanticUndefined, "", [], False):
+        if field.default not in (None, PydanticUndefined, "", [], {}, False):
             about += f" [default: {field.default}]"
         if name != without:
             fields[name] = (_flag_type(field.annotation), Field(default=None, description=about))

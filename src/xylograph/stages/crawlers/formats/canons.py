@@ -18,14 +18,17 @@ _WORK = re.compile(r"\{(D\d+[a-z]?)\}")
 _CHAPTER = re.compile(r"\{D\d+[a-z]?-[\w-]+\}", re.ASCII)
 # {spelling,its normal form} and (error,correction). The first is what the block has.
 _READINGS = re.compile(r"\{([^{},]*),[^{}]*\}|\(([^(),]*),[^()]*\)")
+_DEEPEST_READING = 8
 _DOUBTFUL = re.compile(r"\[([^\[\]]*)\]")
 _COLLATION = re.compile(r"[#＃][0-9０-９]+")
 
 
 def _as_carved(text: str) -> str:
-    text, changes = _CHAPTER.sub("", text).replace("#", ""), 1
-    while changes:
+    text = _CHAPTER.sub("", text).replace("#", "")
+    for _ in range(_DEEPEST_READING):
         text, changes = _READINGS.subn(lambda pair: pair[1] or pair[2] or "", text)
+        if not changes:
+            break
     return _DOUBTFUL.sub(r"\1", text)
 
 
