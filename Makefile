@@ -1,5 +1,6 @@
 # NAME picks <folder>/NAME.toml for each stage; results go to runs/NAME/<stage>/.
-NAME ?= demo
+# Not ?=, since some systems put the host's name in NAME.
+NAME = demo
 # A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
 CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 

@@ -18,8 +18,9 @@ bf16.
 """
 
 sections = {part.partition("\n")[0]: part for part in re.split(r"(?m)^(?=## )", PAGE.read_text("utf-8"))}
-results = Path("runs/studies", sys.argv[1], "results.md").read_text("utf-8")
-sections[results.partition("\n")[0]] = f"{results}Command: `make reproduce STUDY={sys.argv[1]}`."
+for name in sys.argv[1:]:
+    results = Path("runs/studies", name, "results.md").read_text("utf-8")
+    sections[results.partition("\n")[0]] = f"{results}Command: `make reproduce STUDY={name}`."
 titles = {
     f"## {tomllib.loads(path.read_text('utf-8'))['title']}": path.stem
     for path in Path("studies").glob("*.toml")

@@ -83,3 +83,14 @@ def test_what_an_encoder_can_see(tmp_path, encoder):
     assert result["encoders"][0]["seen"] == pytest.approx(0.25)
     assert findings(result)["unknown-to-encoder"]["count"] == 3
     assert "can see 25.0%" in run("check", text, "--language", "bo+lzh", "--encoder", encoder)[1]
+
+
+def test_a_label_in_another_case_is_not_new(tmp_path):
+    files = [
+        write_rows(
+            tmp_path / f"{case.__name__}.tsv",
+            [(case(label), text) for label, text in labelled(case.__name__, 9)],
+        )
+        for case in (str.title, str.lower)
+    ]
+    assert xylograph.check(*files, language="bo")[1]["findings"] == []

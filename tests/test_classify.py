@@ -212,6 +212,7 @@ GUESSES = list(zip("abbb", (text for _, text in GOLD), strict=True))
                 json.dumps({"text": text, "label": label, "spans": []}) + "\n" for label, text in GUESSES
             ),
         ),
+        ("titled.csv", "Their run\n\ntext,label\n" + "".join(f"{text},{label}\n" for label, text in GUESSES)),
         ("bare.jsonl", "".join(json.dumps({"label": label}) + "\n" for label in "abbb")),
     ],
 )

@@ -2,6 +2,7 @@ import random
 
 import datasets
 import pytest
+import toy
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import BO, SYLLABLES, documents, han, ledger, tibetan, write
@@ -76,7 +77,10 @@ def test_near_copies_are_found_and_texts_that_share_a_part_are_kept(tmp_path):
         (
             "test.conllu",
             "# text = x\n"
-            + "".join(f"{n}\t{sign}\t{sign}\n" for n, sign in enumerate("學而時習之不亦說乎", 1)),
+            + "".join(
+                f"{n}\t{sign}\t{sign}\tX\t_\t_\t0\t_\t_\t_\n"
+                for n, sign in enumerate("學而時習之不亦說乎", 1)
+            ),
         ),
     ],
 )
@@ -87,6 +91,15 @@ def test_passages_that_hold_a_test_item_are_removed(tmp_path, name, content):
         "b": "test-overlap",
     }
     assert documents(tmp_path / "out")[0].text == f"{han(0)}\n{han(1)}"
+
+
+@pytest.mark.parametrize("form", ["{}/{} ", "{}\t{}\n"])
+def test_a_tag_inside_a_syllable_hides_no_test_item(tmp_path, form):
+    [words] = toy.sentences("bo", 3, 1)
+    tagged = "".join(form.format(*pair) for pair in words) + "\n"
+    texts = {"a": tibetan(0), "b": toy.text_of(words)}
+    outcomes = clean(tmp_path, texts, "bo", exclude=write(tmp_path / "test.txt", tagged * 2))
+    assert outcomes == {"a": "kept", "b": "test-overlap"}
 
 
 def test_a_book_on_one_line_loses_only_the_passage(tmp_path):

@@ -158,3 +158,18 @@ def test_a_changed_input_reruns_and_the_users_own_files_stay(tmp_path):
         "notes.txt",
         "report.html",
     }
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('language =\xa0"bo"', "no-break space"),
+        ("language = “bo”", "left double quotation mark"),
+        ('language ＝ "bo"', "fullwidth equals sign"),
+        ('corpus = "C:\\Users\\texts"', "single quotes"),
+        ("language = bo", 'key = "value"'),
+    ],
+)
+def test_a_mistyped_recipe_has_its_cause_named(tmp_path, line, cause):
+    with pytest.raises(xylograph.UserError, match=f"line 2.*{cause}"):
+        xylograph.tokenize(write(tmp_path / "recipe.toml", f"# Mine\r\n{line}\r\n"))

@@ -262,3 +262,17 @@ def test_several_sites_make_one_corpus(tmp_path, serve):
     ]
     summary = xylograph.crawl(language="bo", sites=recipes, delay=0, out=tmp_path / "out")
     assert (summary["kept"], summary["dropped"]["duplicate"], len(summary["sizes"]["source"])) == (3, 2, 2)
+
+
+def test_a_damaged_packed_sitemap_stops_nothing(tmp_path, serve):
+    damaged = gzip.compress(b"<urlset/>")[:10] + b"\xff" * 20
+    site = serve(
+        {
+            "/": page("/map.xml.gz", "/a.html"),
+            "/map.xml.gz": Reply(damaged),
+            "/a.html": page(text=tibetan(1, 200)),
+        }
+    )
+    xylograph.crawl(url=site.url, language="bo", delay=0, out=tmp_path / "out")
+    assert [each.text for each in documents(tmp_path / "out")] == [tibetan(1, 200)]
+    assert "too-large" in {entry["outcome"] for entry in ledger(tmp_path / "out")}

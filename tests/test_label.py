@@ -219,3 +219,12 @@ def test_corrections_are_learnt_past_a_limit_and_with_new_labels(tmp_path, annot
     keys = {"entities": ["nr", "ns"], "characters": 500, "corrections": corrections, "model": "crf"}
     xylograph.label(language="lzh", task="ner", train=annotated["lzh"]["train"], **keys, out=tmp_path / "out")
     assert toy.found(xylograph.load(tmp_path / "out").predict("太史令問禮也。")) == [("太史令", "office")]
+
+
+def test_a_correction_replaces_its_example_in_a_borrowed_dev_set(tmp_path):
+    rows = toy.sentences("lzh", "corrected", 50)
+    corrected = write(tmp_path / "new.txt", toy.tagged([[(word, "n") for word, _ in rows[-1]]]))
+    train = write(tmp_path / "train.txt", toy.tagged(rows))
+    config = LabelConfig(language="lzh", task="pos", train=train, corrections=corrected, out="")
+    [example] = (each for each in read_splits(config, LZH).learnt if each.text == toy.text_of(rows[-1]))
+    assert {span.label for span in example.spans} == {"n"}

@@ -10,7 +10,7 @@ import sys
 import pytest
 import toy
 import yaml
-from hub import TOKEN, Hub
+from hub import TOKEN, Hub, Repository
 from loopback import Reply
 from pretraining import save_untrained
 from samples import BO, COMMAND, labelled, write
@@ -257,3 +257,20 @@ def test_a_public_repository_needs_the_flag_and_loses_only_stale_files(hub, tmp_
     )
     status, _, errors = publish(hub, tmp_path, made["corpus"], "lab/x")
     assert (status, "is public" in errors, len(repository.files)) == (2, True, 4)
+
+
+def test_a_card_that_the_hub_refuses_has_its_reason(hub, tmp_path, made):
+    hub.pages["/api/validate-yaml"] = Reply('{"errors": [{"message": "license must be one of mit"}]}', 400)
+    status, _, errors = publish(hub, tmp_path, made["tokenizer"], "lab/x")
+    assert status == 2 and "license must be one of mit" in errors and "--licence" in errors
+
+
+def test_a_token_for_one_repository_and_a_hub_that_fails(hub, tmp_path, made):
+    hub.repositories["lab/x"] = Repository(private=True)
+    hub.pages["/api/repos/create"] = Reply(status=403)
+    assert publish(hub, tmp_path, made["bert"], "lab/x")[0] == 0
+    hub.pages["/lab/x/resolve/main/model/xylograph.json"] = Reply(status=403)
+    program = """import xylograph
+try: result = xylograph.load(given).tasks
+except xylograph.UserError as error: result = str(error)"""
+    assert "the Hub did not give it" in python(program, "lab/x", hub.environment(tmp_path), tmp_path)

@@ -1,5 +1,6 @@
 """Pinned archives and Hub data sets, from loopback servers."""
 
+import gzip
 import io
 import json
 import tarfile
@@ -124,3 +125,15 @@ def test_a_hub_data_set(tmp_path, serve, monkeypatch):
     )
     assert status == 0, errors
     assert [each.text for each in documents(tmp_path / "out")] == [tibetan(seed) for seed in range(3)]
+
+
+def test_a_file_that_is_stored_packed_comes_whole(tmp_path, serve):
+    packed = gzip.compress(tibetan(0, 3000).encode())
+
+    def stored(request):
+        part = {"Content-Range": f"bytes 0-999/{len(packed)}"} if "Range" in request.headers else {}
+        return Reply(
+            packed[: 1000 if part else None], 206 if part else 200, {"Content-Encoding": "gzip", **part}
+        )
+
+    assert collect(tmp_path, serve({"/a.txt": stored}).url + "/a.txt") == [tibetan(0, 3000)]

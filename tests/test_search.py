@@ -72,3 +72,10 @@ def test_tibetan_matches_whole_syllables_and_a_changed_file_is_indexed_again(tmp
 def test_a_query_that_cannot_be_searched(corpus, query, message):
     with pytest.raises(UserError, match=message):
         xylograph.search(corpus, query)
+
+
+@pytest.mark.parametrize("text", ["བཀྲ་ཤིས། །བདེ་ལེགས། །", "༄༅།།བཀྲ་ཤིས།བདེ་ལེགས།"])
+@pytest.mark.parametrize("query", ["བཀྲ་ཤིས", "བདེ་ལེགས", "བདེ"])
+def test_a_hit_leaves_out_what_a_shad_joins_to_it(tmp_path, text, query):
+    [hit] = xylograph.search(write(tmp_path / "a.txt", text), query, language="bo")["hits"]
+    assert (hit["text"], hit["start"]) == (query, text.index(query))

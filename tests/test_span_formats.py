@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import conllu
 import pytest
@@ -7,7 +8,7 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
-from samples import BO, LZH, write
+from samples import BO, LZH, documents, write
 from seqeval.metrics import classification_report
 
 import xylograph
@@ -252,3 +253,18 @@ def test_a_long_run_of_lost_characters_is_not_scored(gap, scored):
     text = f"公{gap}諱"
     example = Example(text, "", spans=(Span(0, len(text) - 1, "。"), Span(len(text) - 1, len(text), "。")))
     assert Scorer([example], "break", LZH).scores([[]])["per_class"]["。"]["support"] == scored
+
+
+def test_a_type_in_a_word_list_is_no_header(tmp_path):
+    entries = read_word_list(str(write(tmp_path / "words.tsv", "孔子\tPER\n仁\tterm\n魯\tLOC\n")))
+    assert [entry.word for entry in entries] == ["孔子", "仁", "魯"]
+
+
+def test_what_macos_adds_to_a_folder_is_passed_over(tmp_path):
+    write(tmp_path / "d/a.txt", "孔子/nr 曰/v\n")
+    write(tmp_path / "d/._a.txt", b"\x00\x05\x16\x07\xff\xfe\xff")
+    archive = shutil.make_archive(tmp_path / "packed", "tar", tmp_path, "d")
+    assert [each.text for each in Reader("pos", LZH, SpanSettings()).read([Source(path=archive)])] == [
+        "孔子曰"
+    ]
+    assert len(documents(tmp_path / "d")) == 1

@@ -7,6 +7,7 @@ import pytest
 from samples import ROOT, run, snapshot, write
 
 import xylograph
+from xylograph.studies.data import examples_of
 from xylograph.studies.reproduction import checked
 
 ALWAYS_SPORT = 'import sys\nfor line in sys.stdin: print(\'{"label": "sport"}\')\n'
@@ -106,6 +107,7 @@ def test_a_study_is_run_judged_and_not_run_again(study, tmp_path, tables):
         ('stage = "tool"', 'stage = "tools"', r"\[run.sport\].*Did you mean 'tool'"),
         ('model = "linear"', 'modle = "linear"', r"\[run.words\].*Did you mean 'model'"),
         ('model = "linear"', 'winner_of = "topics"', "no winner"),
+        ("sport.py", "sport's", "No closing quotation"),
         (", 57.4]", "]", "1 cells for 2 columns"),
     ],
 )
@@ -128,6 +130,21 @@ def test_a_tool_that_fails_is_named(study, tmp_path, tool, message):
     write(tmp_path / "sport.py", tool)
     with pytest.raises(xylograph.UserError, match=f"sport.py.*{message}"):
         xylograph.reproduce(study, out="out")
+
+
+def test_a_shared_run_never_stands_in_for_a_model_that_it_lacks(study, trained):
+    write(study, study.read_text().replace("[run.topics]", f'[run.topics]\nshared = "{trained}"'))
+    with pytest.raises(xylograph.UserError, match="made without majority"):
+        xylograph.reproduce(study, out="out")
+
+
+def test_a_tool_never_learns_what_it_chooses_or_is_scored_on(study):
+    write(study, re.sub('dev = "/.*', "", study.read_text()))
+    topics = checked(study, {"out": "out"})[1]["topics"]
+    assert set(examples_of(topics)["train"]).isdisjoint(examples_of(topics)["dev"])
+    topics.config.test = None
+    with pytest.raises(xylograph.UserError, match="no test set"):
+        examples_of(topics)
 
 
 def test_a_labeller_study_scores_as_the_run_does(tmp_path, monkeypatch, annotated, crf, encoder):

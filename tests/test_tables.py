@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 
@@ -10,7 +11,8 @@ from samples import BO, LZH, labelled, write
 
 from xylograph import UserError
 from xylograph.core.examples import read_examples
-from xylograph.core.tables import TableSettings
+from xylograph.core.sheets import write_workbook
+from xylograph.core.tables import TableSettings, parse_table
 
 ROWS = labelled(0, 6)
 SWAPPED = [row[::-1] for row in ROWS]
@@ -116,3 +118,33 @@ def test_bad_rows_name_the_file_and_line(tmp_path, name, content, message):
 @pytest.mark.parametrize("typed", ["Sport", " sport ", "sport.", "ｓｐｏｒｔ"])
 def test_a_label_typed_another_way_is_the_same_class(tmp_path, typed):
     assert read(tmp_path / "a.tsv", delimited([*ROWS, (typed, "ཀ་ཁ")]))[-1] == ("sport", "ཀ་ཁ")
+
+
+def test_a_word_of_the_data_is_no_header(tmp_path):
+    rows = [("a", "學而時習"), ("b", "有朋自遠"), ("a", "內容"), ("b", "子曰"), ("document", "天下")]
+    assert read(tmp_path / "a.tsv", delimited(rows), LZH) == rows
+
+
+@pytest.mark.parametrize("other", ['子曰"善"也', "子曰,善也"])
+def test_another_row_does_not_take_a_texts_quotation_marks(tmp_path, other):
+    rows = [("a", '"學而時習之"'), ("b", other), ("a", "有朋"), ("b", "天下")]
+    assert read(tmp_path / "a.tsv", "".join("\t".join(row) + "\n" for row in rows), LZH) == rows
+
+
+def test_json_rows_may_carry_spans(tmp_path):
+    records = [
+        {"text": text, "label": label, "entities": [{"start": 0, "label": "X"}]} for label, text in ROWS
+    ]
+    assert read(tmp_path / "a.json", json.dumps(records)) == ROWS
+
+
+def test_a_packed_file_that_was_cut_short(tmp_path):
+    with pytest.raises(UserError, match="cut short"):
+        read(tmp_path / "a.tsv.gz", gzip.compress(delimited(ROWS).encode())[:-20])
+
+
+def test_a_workbook_cell_is_written_whole_or_refused(tmp_path):
+    write_workbook([["a\uffff\r"]], tmp_path / "a.xlsx", ".csv")
+    assert parse_table((tmp_path / "a.xlsx").read_bytes(), "a.xlsx").rows[0].cells == ["a\uffff\r"]
+    with pytest.raises(UserError, match="does not fit"):
+        write_workbook([["a" * 32760 + "\r\r\rEND"]], tmp_path / "b.xlsx", ".csv")

@@ -101,3 +101,12 @@ def test_sentences_are_the_whole_text(text):
 def test_tokens_of_a_translation_join_up_again():
     text = 'He said, "It is 2 li." 他说：好。'
     assert "".join(target_tokens(text)).strip() == text.replace(" 他", "他")
+
+
+def test_an_attested_translation_comes_back_as_written(tmp_path):
+    rows = [(han(seed, 8) + "。", f"The Way 道 is {seed}, 공자 께서.") for seed in range(40)]
+    pairs = write(tmp_path / "pairs.tsv", "".join("\t".join(row) + "\n" for row in rows))
+    xylograph.translate(language="lzh", target="en", parallel=pairs, epochs=1, out=tmp_path / "out")
+    [answer] = xylograph.load_translator(tmp_path / "out").translate([rows[0][0] + rows[1][0]])
+    assert answer["translation"] == {"kind": "attested", "text": f"{rows[0][1]} {rows[1][1]}"}
+    assert "".join(target_tokens("공자 께서")).strip() == "공자 께서"

@@ -50,6 +50,10 @@ def predict(
     from xylograph.inference.index import Index
 
     predictor = xylograph.load(model, **given(flags))
+    if out and (index or format != "jsonl"):
+        raise UserError(
+            "--out writes a classifier's table, which has no spans. Leave out --index and --format."
+        )
     if out:
         from xylograph.inference.table import label_table
 

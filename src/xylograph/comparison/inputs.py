@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from xylograph.comparison.settings import ComparisonSettings
-from xylograph.core.artifact import digest, encoder_digest, settings_digest
+from xylograph.core.artifact import digest, settings_digest
 from xylograph.core.corpus import Corpus
 from xylograph.core.examples import Example
 from xylograph.core.overlap import occur_in
 from xylograph.core.pinned import locate
+from xylograph.core.places import encoder_digest
 from xylograph.core.script import Script
 
 

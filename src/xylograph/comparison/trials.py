@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from xylograph.comparison.candidates import Candidate
 from xylograph.comparison.predictions import read_predictions, tally
 from xylograph.comparison.settings import ComparisonSettings
-from xylograph.core.artifact import Artifact, encoder_place
+from xylograph.core.artifact import Artifact
 from xylograph.core.errors import UserError
+from xylograph.core.places import encoder_place
 from xylograph.core.progress import log
 from xylograph.core.textfile import read_json, write_json
 from xylograph.models.starts import Starts

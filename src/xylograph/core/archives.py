@@ -8,7 +8,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
 from xylograph.core.errors import UserError
@@ -29,14 +30,23 @@ class Member(NamedTuple):
     """Valid until the next member is taken."""
 
     def read(self) -> bytes:
-        data = self.stream.read(MAX_FILE_BYTES + 1)
+        with _whole(self.name):
+            data = self.stream.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise UserError(f"{self.name} is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
         return data
 
 
-class LimitError(UserError):
+class ArchiveError(UserError):
     """An archive that must not be read any further."""
+
+
+@contextmanager
+def _whole(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise ArchiveError(f"{name} is damaged or cut short ({error}). Get it again.") from None
 
 
 class _Budget:
@@ -47,7 +57,7 @@ class _Budget:
     def spend(self, size: int) -> None:
         self.left -= size
         if self.left < 0:
-            raise LimitError(
+            raise ArchiveError(
                 f"{self.name} unpacks to more than {MAX_EXPANSION} times its size. "
                 "If you trust it, unpack it yourself and name the result."
             )
@@ -64,7 +74,8 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.stream.read(min(len(buffer), 1 << 20))
+        with _whole(self.budget.name):
+            data = self.stream.read(min(len(buffer), 1 << 20))
         self.budget.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
@@ -108,12 +119,14 @@ def _file_members(path: Path, name: str) -> Iterator[Member]:
             yield Member(name, stream)
 
 
+def _is_hidden(name: PurePath) -> bool:
+    return any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in name.parts)
+
+
 def folder_files(folder: Path) -> list[Path]:
     """Its files in a fixed order, without hidden ones."""
     return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder))
     )
 
 
@@ -126,7 +139,6 @@ def members(path: Path) -> Iterator[Member]:
                 parent = name if is_archive(file) else Path(name).parent
                 yield Member(Path(parent, member.name).as_posix(), member.stream)
         return
-    try:
-        yield from _file_members(path, path.name)
-    except DAMAGE as error:
-        raise UserError(f"{path} is damaged or cut short ({error}). Get it again.") from None
+    with _whole(path):
+        found = _file_members(path, path.name)
+        yield from (each for each in found if not (is_archive(path) and _is_hidden(PurePath(each.name))))

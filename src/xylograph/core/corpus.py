@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from xylograph.core.archives import folder_files
 from xylograph.core.artifact import digest, read_manifest, require_finished
 from xylograph.core.errors import UserError
 from xylograph.core.foreign import require_script
@@ -79,7 +80,7 @@ def _corpus_files(path: Path) -> list[Path]:
         return [path]
     if files := split_files(path, "train"):
         return files
-    files = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".txt" and file.is_file())
+    files = [file for file in folder_files(path) if file.suffix.lower() == ".txt"]
     if not files:
         raise UserError(
             f"{path} has no .txt files. Turn other formats into a corpus with `xylograph corpus`."

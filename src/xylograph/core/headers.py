@@ -66,6 +66,10 @@ def filled_cells(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
+def _shape(row: Row) -> dict[int, bool]:
+    return {column: cell.strip().isascii() for column, cell in enumerate(row.cells) if cell.strip()}
+
+
 def named_header(
     table: Table, settings: TableSettings, usual: Sequence[str] = (*TEXT_NAMES, *LABEL_NAMES)
 ) -> tuple[list[str] | None, list[Row]]:
@@ -78,6 +82,9 @@ def named_header(
         # A class may be called "topic" too, but then it comes again further down.
         names = [(column, cell) for column, cell in enumerate(row.cells) if column_name(cell) in known]
         if not names or filled_cells(row) < min(2, filled_cells(table.rows[-1])):
+            continue
+        # Below a row like the last, one name alone is a word of the data.
+        if len(names) == 1 and _shape(table.rows[-1]) in map(_shape, table.rows[:index]):
             continue
         later = [other for other in table.rows[index + 1 :] if other.cells != row.cells]
         if any(all(cell_at(other, column) != cell for other in later) for column, cell in names):

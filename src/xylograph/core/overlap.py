@@ -40,8 +40,7 @@ class Overlap:
         """For each n-gram size: where in the text a known n-gram starts, and that n-gram."""
         for size, known in self.grams.items():
             grams = ngrams(hashes, size)
-            nearest = known[np.minimum(np.searchsorted(known, grams), len(known) - 1)]
-            starts = np.flatnonzero(nearest == grams)
+            starts = np.flatnonzero(find(known, grams) >= 0)
             yield size, starts, grams[starts]
 
     def covered(self, hashes: np.ndarray) -> np.ndarray:
@@ -60,7 +59,7 @@ def occur_in(items: Sequence[str], texts: Iterable[str], script: Script) -> list
     alone: set[bytes] = set()
     for text in texts:
         lines = [script.hashes(line) for line in text.split("\n")]
-        alone.update(line.tobytes() for line in lines if len(line) < SHORTEST)
+        alone |= overlap.short.intersection(line.tobytes() for line in lines if len(line) < SHORTEST)
         for _, _, grams in overlap.matches(np.concatenate(lines)):
             found.update(grams.tolist())
     return [
@@ -69,3 +68,11 @@ def occur_in(items: Sequence[str], texts: Iterable[str], script: Script) -> list
         else len(item) > 0 and item.tobytes() in alone
         for item in hashed
     ]
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted number stands in the sorted keys, or -1."""
+    if not len(keys):
+        return np.full(wanted.shape, -1)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, places, -1)

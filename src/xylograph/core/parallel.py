@@ -9,11 +9,10 @@ from xylograph.core.foreign import require_script
 from xylograph.core.headers import named_cells, paired_columns
 from xylograph.core.pinned import source_members
 from xylograph.core.script import Script
-from xylograph.core.tables import ParallelSettings, parse_table
+from xylograph.core.tables import TABLE_SUFFIXES, ParallelSettings, parse_table
 from xylograph.core.textfile import decode, split_lines
 
 _SIDES = ("source.txt", "target.txt")
-_TABLES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl"}
 
 
 class Pair(NamedTuple):
@@ -63,7 +62,7 @@ def _files(
             if len(sides) == 2:
                 del waiting[path.parent]
                 yield member.name, list(_aligned_pairs(path.parent, *map(sides.__getitem__, _SIDES)))
-        elif path.suffix.lower() in _TABLES or source.endswith(member.name):
+        elif path.suffix.lower() in TABLE_SUFFIXES or source.endswith(member.name):
             yield member.name, list(_table_pairs(member.name, member.read(), settings, script))
     for folder in waiting:
         raise UserError(

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -92,6 +93,17 @@ def _explain(error: ValidationError, recipe: Path | None, source: str, flags: Ma
     return f"{recipe}: {problem}"
 
 
+def _remedy(problem: str, source: str) -> str:
+    """Word processors and input methods put in signs that look like TOML's, and Windows has backslashes."""
+    if place := re.search(r"line (\d+), column (\d+)", problem):
+        line = source.split("\n")[int(place[1]) - 1]
+        if (sign := line[int(place[2]) - 1 :][:1]) and not sign.isascii() and not sign.isalpha():
+            return f"Type a plain sign in place of the {unicodedata.name(sign, 'one').lower()} there."
+        if "\\" in line:
+            return "Put a value with backslashes between 'single quotes', or write a path with /."
+    return 'Write each setting as key = "value".'
+
+
 def resolve(settings: type[S], recipe: str | Path | None, flags: Mapping[str, Any] | None = None) -> S:
     """Read the recipe, where `{name}` stands for its file name, then apply the flags."""
     path = Path(recipe) if recipe else None
@@ -103,6 +115,6 @@ def resolve(settings: type[S], recipe: str | Path | None, flags: Mapping[str, An
             written = {key: value for key, value in written.items() if key not in settings.alternatives}
         return settings.model_validate({**written, **flags})
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f'{path}: {error}. Write each setting as key = "value".') from None
+        raise UserError(f"{path}: {error}. {_remedy(str(error), source)}") from None
     except ValidationError as error:
         raise UserError(_explain(error, path, source, flags)) from None

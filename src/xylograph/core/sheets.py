@@ -15,14 +15,17 @@ MAX_ROWS = 1_048_575
 Rows = Iterable[Sequence[str | int | float]]
 
 
+def _escaped(text: str) -> str:
+    return re.sub(
+        r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", text
+    )
+
+
 def put(sheet: Any, line: int, column: int, value: str | int | float) -> None:
     if not isinstance(value, str):
         sheet.cell(line, column, value)
         return
-    escaped = re.sub(
-        r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda sign: f"_x{ord(sign[0]):04X}_", value
-    )
-    sheet.cell(line, column, escaped).data_type = "s"  # or a leading = would make a formula
+    sheet.cell(line, column, _escaped(value)).data_type = "s"  # or a leading = would make a formula
 
 
 def inert(cell: str | int | float) -> str | int | float:
@@ -45,7 +48,7 @@ def write_workbook(rows: Rows, out: Path, instead: str) -> None:
     sheet = book.worksheets[0]
     for line, cells in enumerate(rows, 1):
         for column, value in enumerate(cells, 1):
-            if len(str(value)) > MAX_CELL or line > MAX_ROWS:
+            if len(_escaped(str(value))) > MAX_CELL or line > MAX_ROWS:
                 raise UserError(
                     f"{out}: row {line} does not fit in a spreadsheet. Write a {instead} file instead."
                 )

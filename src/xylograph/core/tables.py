@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,8 +13,9 @@ from zipfile import BadZipFile, ZipFile
 
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.recipe import Settings
-from xylograph.core.textfile import decode, json_objects, split_lines
+from xylograph.core.textfile import decode, json_objects, parse_json, split_lines
 
+TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson"}
 SEPARATORS = "\t,;|"
 MAX_WORKBOOK_BYTES = 1 << 30
 
@@ -85,7 +85,9 @@ def _workbook(data: bytes, name: str, sheet: str | None) -> Table:
         raise UserError(f"{name} has no sheet {sheet!r}. {suggest(sheet, sheets)}")
     filled = [title for title, rows in sheets.items() if rows] if sheet is None else [sheet]
     if len(filled) > 1:
-        raise UserError(f"{name} has several sheets ({', '.join(filled)}). Name one with --sheet.")
+        raise UserError(
+            f"{name} has several sheets ({', '.join(filled)}). Name one with --sheet, or save it alone."
+        )
     return Table(name, sheets[filled[0]], sheet=filled[0]) if filled else Table(name, [])
 
 
@@ -95,6 +97,8 @@ def _records(value: Any, outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
         if not isinstance(each, dict):
             raise ValueError
         lists = {key: v for key, v in each.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+        if "text" in each:  # then the lists are its spans
+            lists = {}
         if not lists:
             yield each | outer
         for key, inner in lists.items():
@@ -106,8 +110,7 @@ def _json(text: str, name: str) -> Table:
     """One document of nested lists, whose rows are numbered in place of lines, or JSON Lines."""
     if name.lower().endswith(".json"):
         with suppress(ValueError, RecursionError):
-            records = list(_records(json.loads(text, parse_float=str), {}))
-            json.dumps(records, ensure_ascii=False).encode()  # refuses half a surrogate pair
+            records = list(_records(parse_json(text), {}))
             return _object_table(enumerate(records, 1), name)
     return _object_table(json_objects(split_lines(text), name), name)
 
@@ -161,10 +164,8 @@ def _is_quoted(lines: list[str], name: str) -> bool:
     if any("\n" in cell and "\t" in cell for cell in cells):
         return False
     # Writers quote a cell because they must, or else they quote whole columns.
-    return (
-        any(re.search('["\n\t,]', cell) for cell in cells)
-        or len(quoted) >= len(list(filter(None, lines))) - 1
-    )
+    needless = [cell for cell in quoted if re.fullmatch('"[^",]*"', cell)]
+    return len(needless) < len(quoted) or len(quoted) >= len(list(filter(None, lines))) - 1
 
 
 def _delimited(lines: list[str], name: str) -> Table:

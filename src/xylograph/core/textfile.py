@@ -71,15 +71,20 @@ def split_lines(text: str) -> list[str]:
     return lines[:-1] if lines[-1] == "" else lines
 
 
+def parse_json(text: str | bytes) -> Any:
+    """Fractions stay as typed, so that the label 1.10 is not 1.1."""
+    value = json.loads(text, strict=False, parse_float=str)
+    json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    return value
+
+
 def json_objects(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The objects of a JSON Lines file, with their line numbers."""
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            # Numbers stay as typed, so that the label 1.10 is not 1.1.
-            value = json.loads(line, strict=False, parse_float=str)
-            json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+            value = parse_json(line)
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):

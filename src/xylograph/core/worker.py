@@ -1,9 +1,6 @@
 """Subprocesses, for work that cannot share a process with its caller: Twisted and DeepSpeed."""
 
-import ctypes
-import gc
 import os
-import platform
 import signal
 import subprocess
 import sys
@@ -20,20 +17,6 @@ from xylograph.core.progress import show_logs
 _JOB, _MESSAGE = "job.json", "message"
 # The status of a process that has saved its work on SIGTERM.
 TERMINATED = 128 + signal.SIGTERM
-
-
-def keep_freed_memory() -> None:
-    """Or glibc hands every large tensor back to the kernel, and faults it in again a step later."""
-    if platform.libc_ver()[0] == "glibc":
-        mmap_max, trim_threshold = -4, -1
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-
-
-def give_back_memory() -> None:
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

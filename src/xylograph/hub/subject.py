@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xylograph.core.artifact import model_folder, read_manifest
+from xylograph.core.artifact import read_manifest
 from xylograph.core.corpus import DATA
 from xylograph.core.errors import UserError
+from xylograph.core.places import model_folder
 from xylograph.core.textfile import read_json
 from xylograph.models.saving import SPEC, WEIGHTS
 

@@ -47,6 +47,10 @@ def _one_message(repository: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # each library on the way has errors of its own
+        if "Invalid metadata" in str(error):
+            raise UserError(
+                f"The Hub refused the card. {' '.join(str(error).split())} Check --licence."
+            ) from None
         cause = getattr(error, "server_message", None) or str(error.__cause__ or error)
         cause = (cause.strip().splitlines() or [type(error).__name__])[0].replace(get_token() or "\0", "…")
         if _status(error) in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
@@ -65,13 +69,14 @@ def _existing(api: HfApi, repository: str, kind: str, public: bool) -> Any:
     try:
         api.create_repo(repository, private=not public, repo_type=kind)
     except HfHubHTTPError as error:
-        if _status(error) != HTTPStatus.CONFLICT:
+        # A token for one repository may write to it, but may create none.
+        if _status(error) not in (HTTPStatus.CONFLICT, HTTPStatus.FORBIDDEN):
             raise
         try:
             return api.repo_info(repository, repo_type=kind)
         except HfHubHTTPError as hidden:  # and so not public
-            if _status(hidden) != HTTPStatus.NOT_FOUND:
-                raise
+            if (_status(error), _status(hidden)) != (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                raise error from None
     return None
 
 

@@ -1,6 +1,7 @@
 """Scores a saved model, or another tool's predictions, against a labelled file."""
 
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from xylograph.core.errors import UserError
@@ -30,7 +31,7 @@ def _read_predictions(path: Path, gold: list[Example], encoding: str | None) -> 
     column = next((known for known in [*PREDICTION_NAMES, *LABEL_NAMES] if known in header), None)
     labels = {example.label for example in gold}
     whole_rows = [Example("", table.separator.join(row.cells).strip(), row.line) for row in table.rows]
-    if len(header) == 1 or any(row.label in labels for row in whole_rows):
+    if median(len(row.cells) for row in table.rows) == 1 or any(row.label in labels for row in whole_rows):
         return whole_rows[1:] if column and not table.header and len(whole_rows) > len(gold) else whole_rows
     if column and not {*TEXT_NAMES} & {*header} and (table.header or len(table.rows) > len(gold)):
         place = header.index(column)

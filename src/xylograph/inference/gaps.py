@@ -11,7 +11,7 @@ from xylograph.core.spans.lost import stated_size
 # Marks with no more units than this between them are one gap.
 NEAR = 2
 # Nobody can know what stood in a longer stretch.
-MOST_LOST = 8
+LONGEST_GAP = 8
 
 
 class Mark(NamedTuple):
@@ -45,7 +45,7 @@ def gaps_of(text: str, marks: Sequence[Mark], script: Script) -> list[range]:
     """The numbers of each gap's marks."""
     gaps: list[range] = []
     for run in _runs(text, marks, script):
-        if gaps and (size := size_of(marks[gaps[-1].start : run.stop])) and size <= MOST_LOST:
+        if gaps and (size := size_of(marks[gaps[-1].start : run.stop])) and size <= LONGEST_GAP:
             between = script.units(text[marks[run.start - 1].end : marks[run.start].start])
             if len(between) <= NEAR and all(map(script.is_word, between)):
                 run = range(gaps.pop().start, run.stop)

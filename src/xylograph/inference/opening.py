@@ -1,10 +1,9 @@
 """Finds the model that a path or a Hub name stands for."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from xylograph.core.artifact import is_hub_name, model_folder
 from xylograph.core.errors import UserError
+from xylograph.core.places import is_hub_name, model_folder
 from xylograph.models.classifier import Classifier
 from xylograph.models.labelling.labeller import Labeller
 from xylograph.models.loading import load_saved
@@ -12,21 +11,29 @@ from xylograph.models.saving import SPEC
 
 
 def _ours_from_hub(name: str) -> Path | None:
-    from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
     try:
         # Where the repository's top is a stock model, ours is in a folder.
         for folder in ("", "model/"):
-            with suppress(EntryNotFoundError):
+            try:
                 hf_hub_download(name, folder + SPEC)
-                wanted = [f"{folder}*.json", f"{folder}*.safetensors"]
-                return Path(snapshot_download(name, allow_patterns=wanted), folder)
+            except RemoteEntryNotFoundError:
+                continue
+            except LocalEntryNotFoundError:
+                # With the Hub out of reach, only what an earlier call learnt says that the file is not there.
+                if try_to_load_from_cache(name, folder + SPEC) is None:
+                    raise
+                continue
+            wanted = [f"{folder}*.json", f"{folder}*.safetensors"]
+            return Path(snapshot_download(name, allow_patterns=wanted), folder)
         return None
     except Exception as error:  # each library on the way has errors of its own
         cause = str(error).strip().partition("\n")[0]
         raise UserError(
-            f"{name} is no folder, and the Hub did not give it ({cause}). Check the name."
+            f"{name} is no folder, and the Hub did not give it ({cause}). "
+            "Check the name. A private model needs `hf auth login`."
         ) from None
 
 

@@ -1,12 +1,14 @@
 """Any saved model, or a chain of them, behind one call."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
 from xylograph.core.errors import UserError
+from xylograph.core.examples import Span
+from xylograph.core.script import Script
 from xylograph.core.spans.conversion import converter
 from xylograph.core.spans.view import Layout
 from xylograph.core.spans.words import Entry, Matcher, read_word_list
@@ -105,3 +107,15 @@ class Predictor:
         return records[0] if isinstance(texts, str) else records
 
     __call__ = predict
+
+
+def open_segmenter(
+    folder: str, script: Script
+) -> Callable[[Iterable[str]], Iterator[tuple[str, Iterator[Span]]]]:
+    """What gives each text with its words."""
+    predictor = Predictor(folder, PredictSettings())
+    if predictor.tasks not in (["segment"], ["pos"]):
+        raise UserError(f"{folder} finds no words. Give a model from `label --task segment`.")
+    if predictor.script and predictor.script.profile.name not in script.profile.name:
+        raise UserError(f"{folder} is for {predictor.script.profile.name}. Check --language.")
+    return lambda texts: ((each.text, each.spans(predictor.tasks[0])) for each in predictor.results(texts))

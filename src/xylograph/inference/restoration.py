@@ -11,17 +11,18 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from xylograph.core.artifact import encoder_place, read_manifest
+from xylograph.core.artifact import read_manifest
 from xylograph.core.errors import UserError
 from xylograph.core.foreign import fitting_script, refuse_other_script
+from xylograph.core.places import encoder_place
 from xylograph.core.script import Script, load_scripts
 from xylograph.core.spans.lost import BOXES, lost_pattern
 from xylograph.core.spans.view import Layout, View
 from xylograph.core.spans.writing import inserted
-from xylograph.inference.gaps import MOST_LOST, Mark, gaps_of, marks_in, size_of
+from xylograph.inference.gaps import LONGEST_GAP, Mark, gaps_of, marks_in, size_of
 from xylograph.inference.settings import RestoreSettings
 from xylograph.models.device import best_device
-from xylograph.models.embedders import load_pretrained, spec_of
+from xylograph.models.pretrained import load_pretrained, spec_of
 from xylograph.models.vocabulary import TextEncoder
 
 # Tokens of context, on both sides together, and the readings that are followed up.
@@ -79,7 +80,7 @@ class Restorer:
         """The text's ids with masks for what is lost, and where each mark's masks are."""
         parts, slots, position, length = [], [], 0, 0
         for mark in marks:
-            before, size = self.encode(text[position : mark.start]), min(mark.size or 1, MOST_LOST)
+            before, size = self.encode(text[position : mark.start]), min(mark.size or 1, LONGEST_GAP)
             parts += [before, np.full(size, self.spec.mask)]
             slots.append(length + len(before) + np.arange(size))
             position, length = mark.end, length + len(before) + size
@@ -104,7 +105,7 @@ class Restorer:
             gap = {"start": start, "end": end, "text": text[start:end], "size": size}
             if not size:
                 gaps.append({**gap, "readings": [], "note": "The edition does not say how much is lost."})
-            elif size > MOST_LOST or places[-1] - places[0] >= min(self.spec.window, CONTEXT):
+            elif size > LONGEST_GAP or places[-1] - places[0] >= min(self.spec.window, CONTEXT):
                 gaps.append({**gap, "readings": [], "note": "Too much is lost to propose a reading."})
             else:
                 readings = [self._reading(view.text, own, *each) for each in self._search(ids, places)]

@@ -76,7 +76,7 @@ def _aligned(
             span._replace(start=int(before[span.start]), end=int(before[span.end])) for span in example.spans
         ]
         size = int(before[-1])
-    ends, position, rows = [span.end for span in spans], 0, []
+    ends, position, rows = np.array([span.end for span in spans]), 0, []
     for example in gold:
         bare, before = blank.sub("", example.text), ink(example.text, blank)
         # Lines that gold leaves out, such as headings with no mark, are passed over.

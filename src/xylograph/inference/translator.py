@@ -5,23 +5,29 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
+import regex
 
-from xylograph.core.artifact import model_folder
 from xylograph.core.errors import UserError
 from xylograph.core.parallel import Pair
+from xylograph.core.places import model_folder
 from xylograph.core.profile import Profile
 from xylograph.core.script import Script
 from xylograph.core.spans.sentences import sentence_edges
+from xylograph.core.spans.view import UNSPACED
 from xylograph.core.textfile import read_json
 from xylograph.models.loading import saved_spec
 from xylograph.models.saving import SPEC
 from xylograph.models.translation.drafter import Drafter
-from xylograph.models.translation.lexicon import source_units, target_tokens
+from xylograph.models.translation.lexicon import source_units
 from xylograph.retrieval.index import Index, cached_index, write_index
 from xylograph.retrieval.memory import Memory
 
 GLOSSES, MEMORY = "glosses.json", "memory.parquet"
 ATTESTED, LEAST_LIKENESS = 3, 0.4
+
+
+def _run_on(sentences: Iterable[str]) -> str:
+    return "".join(each if regex.match(UNSPACED, each) else f" {each}" for each in sentences).lstrip()
 
 
 class Translator:
@@ -94,7 +100,7 @@ class Translator:
                 kind = next(kind for kind in ("nearest", "draft", "attested") if kind in kinds)
                 translation = {
                     "kind": kind,
-                    "text": "".join(target_tokens(" ".join(lead["text"] for lead in leads))).strip(),
+                    "text": _run_on(lead["text"].strip() for lead in leads),
                 }
             results.append({"text": text, "translation": translation, "sentences": sentences})
         return results

@@ -33,5 +33,6 @@ def for_prediction(model: M, width: int) -> M:
     return model.bfloat16() if width >= WIDE and has_bf16(best_device().type) else model
 
 
-def attention_kernel(device: torch.device) -> str:
-    return "eager" if device.type == "cpu" else "sdpa"
+def attention_kernel(device: torch.device) -> str | None:
+    """On a GPU, Transformers picks the best that the architecture has."""
+    return "eager" if device.type == "cpu" else None

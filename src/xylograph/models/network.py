@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from xylograph.models.embedders import Embedder
 from xylograph.models.encoders import ENCODERS
+from xylograph.models.padding import padded
 from xylograph.models.presets import Preset
 
 CHUNK_TOKENS = 2048
@@ -55,21 +56,20 @@ class Network(nn.Module):
         windows, owners = [], []
         for owner, ids in enumerate(texts):
             for part in np.array_split(ids, max(-(-len(ids) // spec.window), 1)):
-                windows.append(torch.tensor([*spec.prefix, *part.tolist(), *spec.suffix] or [spec.mask]))
+                windows.append(np.array([*spec.prefix, *part.tolist(), *spec.suffix] or [spec.mask]))
                 owners.append(owner)
         sizes = np.array([len(window) for window in windows])
         chunks, parts = list(_chunks(sizes)), []
         for chunk in chunks:
-            padded = nn.utils.rnn.pad_sequence([windows[number] for number in chunk], True, spec.pad).to(
-                device
+            table, mask = (
+                each.to(device) for each in padded([windows[number] for number in chunk], spec.pad)
             )
-            mask = (torch.arange(padded.shape[1]) < torch.from_numpy(sizes[chunk])[:, None]).to(device)
             # Recomputing keeps the memory of a whole book to that of a few chunks.
             recompute = len(chunks) > 4 and torch.is_grad_enabled()
             parts.append(
-                checkpoint(self._pooled, padded, mask, use_reentrant=False)
+                checkpoint(self._pooled, table, mask, use_reentrant=False)
                 if recompute
-                else self._pooled(padded, mask)
+                else self._pooled(table, mask)
             )
         pooled = torch.cat(parts)
         index = torch.tensor(owners, device=device)[np.concatenate(chunks)][:, None].expand_as(pooled)

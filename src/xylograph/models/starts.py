@@ -45,8 +45,8 @@ class Starts:
         return chain(self.corpus.texts() if self.corpus else [], self.texts)
 
     def _pretrained(self, encoder: str) -> "Start":
-        from xylograph.models.embedders import pretrained_start, with_units
         from xylograph.models.entries import unknown_id
+        from xylograph.models.pretrained import pretrained_start, with_units
 
         start = pretrained_start(encoder)
         ids = np.concatenate([*map(TextEncoder(start.tokenizer, self.script), self.texts[:2000])])

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
-from xylograph.core.artifact import encoder_place
 from xylograph.core.errors import UserError
 from xylograph.core.overlap import occur_in
+from xylograph.core.places import encoder_place
 from xylograph.core.script import Script, load_scripts
+from xylograph.core.spellings import Spellings
 from xylograph.onboarding.contents import Contents, read_contents
 from xylograph.onboarding.settings import CheckSettings
 from xylograph.onboarding.survey import SHOWN, Finding, Survey, finding, place_of
@@ -17,8 +18,8 @@ MOST_UNKNOWN = 0.05
 
 
 def _sight(encoder: str, pieces: Counter[str], script: Script) -> dict[str, Any]:
-    from xylograph.models.embedders import load_pretrained_tokenizer
     from xylograph.models.entries import Knowledge
+    from xylograph.models.pretrained import load_pretrained_tokenizer
     from xylograph.models.vocabulary import units_of
 
     advice = "Give --encoder a folder from `pretrain`, or a Hub name."
@@ -67,7 +68,7 @@ def check_files(files: Sequence[str], settings: CheckSettings) -> list[dict[str,
         if not survey.lengths:
             raise UserError(f"{file} is empty. Check the file.")
         findings = [*survey.findings(), *_leaks(contents, earlier, script)]
-        if trained and (new := sorted(survey.classes.keys() - trained)):
+        if trained and (new := sorted(set(map(Spellings(sorted(trained)), survey.classes)) - trained)):
             advice = "They always count as mistakes."
             findings.append(
                 finding("new-labels", "labels that the first labelled file lacks", len(new), advice, new)

@@ -10,9 +10,7 @@ from xylograph.core.headers import NoLabels, row_texts
 from xylograph.core.pinned import is_address, locate, read_file
 from xylograph.core.script import Script
 from xylograph.core.spans.reading import has_spans, lines_of, read_annotated
-from xylograph.core.tables import TableSettings, parse_table
-
-_TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson"}
+from xylograph.core.tables import TABLE_SUFFIXES, TableSettings, parse_table
 
 
 @dataclass
@@ -46,7 +44,7 @@ def read_contents(source: str, settings: TableSettings, script: Script) -> Conte
             "corpus", "document", lambda: (Example(each.text, "", piece=each.id) for each in corpus)
         )
     name, data = read_file(source)
-    tabular = Path(name).suffix.lower() in _TABLES
+    tabular = Path(name).suffix.lower() in TABLE_SUFFIXES
     lines = [] if settings.sheet else lines_of(name, data, settings.encoding)
     if lines and has_spans(lines):
         found = read_annotated(name, data, script, settings.encoding, words=False)

@@ -19,6 +19,7 @@ from xylograph.core.script import INVISIBLE, members
 from xylograph.core.spans.lost import BOXES
 from xylograph.core.spans.reading import lines_of
 from xylograph.core.spans.view import UNSPACED
+from xylograph.core.textfile import require_new
 from xylograph.report.pages import write_page
 
 SAMPLE, FEWEST_LETTERS = 500_000, 50
@@ -86,7 +87,7 @@ def _separators(text: str, letter: str) -> str:
 def _unit(runs: list[str]) -> tuple[str, str]:
     """The unit, and the reason for it."""
     letters, lengths = "".join(runs), list(map(len, runs))
-    if len(regex.findall(rf"(?!\p{{Hangul}}){UNSPACED}", letters)) > len(letters) / 2:
+    if len(regex.findall(UNSPACED, letters)) > len(letters) / 2:
         return "character", "This script is written without spaces between words."
     reason = f"The sample has {mean(lengths):.1f} letters between two gaps, on average."
     if mean(lengths) > 14 or len(runs) < 3:
@@ -125,8 +126,7 @@ def _direction(script: str, letters: str) -> str:
 def draft_profile(
     sample: str, out: Path, name: str | None, code: str | None, encoding: str | None
 ) -> dict[str, Any]:
-    if out.exists():
-        raise UserError(f"{out} exists, and may hold your changes. Remove it, or choose another name.")
+    require_new(out)
     file, data = read_file(sample)
     text = "\n".join(lines_of(file, data, encoding))[:SAMPLE]
     own = _own_scripts(text, file)

@@ -65,10 +65,9 @@ def _write_own_run(settings: InitSettings, language: str, folder: Path, draft: P
 def _write_makefile(draft: Path, name: str) -> None:
     python = shlex.quote(sys.executable).replace("$", "$$").replace("#", r"\#")
     (draft / "Makefile").write_text(
-        f"NAME ?= {name}\n"
         "# Where the command is not on the PATH, the Python that made this workspace runs it.\n"
         f"ifeq ($(shell command -v xylograph),)\nXYLOGRAPH ?= {python} -m xylograph\nendif\n\n"
-        + (WORKSPACE / "Makefile").read_text(encoding="utf-8"),
+        + (WORKSPACE / "Makefile").read_text(encoding="utf-8").replace("NAME = demo", f"NAME = {name}"),
         encoding="utf-8",
     )
 

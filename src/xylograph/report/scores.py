@@ -6,6 +6,11 @@ from typing import Any
 from sklearn.metrics import precision_recall_fscore_support
 
 
+def matrix_classes(per_class: dict[str, Any]) -> list[str]:
+    """The commonest, as many as a page has room for."""
+    return sorted(sorted(per_class, key=lambda label: -per_class[label]["support"])[:40])
+
+
 def classification_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
     """Means are over the classes that are in the gold labels or were predicted, as in scikit-learn."""
     classes = sorted({*gold, *predicted})

@@ -12,7 +12,7 @@ from xylograph.core.foreign import fitting_script
 from xylograph.core.profile import load_profile
 from xylograph.core.script import Script
 from xylograph.core.textfile import read_json, write_json
-from xylograph.retrieval.index import Index, cached_index, write_index
+from xylograph.retrieval.index import Index, cached_index, unpunctuated_parts, write_index
 from xylograph.retrieval.matching import Match, exact_places, similar_matches
 from xylograph.retrieval.settings import Query
 
@@ -54,11 +54,8 @@ class Concordance:
         index, number = self.index, self.index.number_at(match.first)
         opening, closing = int(index.edges[number]), int(index.edges[number + 1]) - 1
         start, last = int(index.starts[match.first]), int(index.starts[match.end - 1])
-        end = last + len(
-            self.script.pieces(index.text(last, min(last + 200, closing)))[0].rstrip(
-                self.script.profile.marks
-            )
-        )
+        piece = self.script.pieces(index.text(last, min(last + 200, closing)))[0]
+        end = last + unpunctuated_parts(piece, self.script)[0].end()
         return {
             "before": index.text(max(start - CONTEXT, opening), start),
             "text": index.text(start, end),

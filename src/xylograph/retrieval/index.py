@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+import regex
 from filelock import FileLock
 
 from xylograph.core.artifact import digest_of
@@ -21,7 +22,7 @@ MAX_CHARACTERS = 200_000_000
 BORDER, UNSEEN = 0, -1
 # It is written last.
 _UNITS = "units.json"
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 def searched_units(piece: str, script: Script) -> list[str]:
@@ -30,10 +31,20 @@ def searched_units(piece: str, script: Script) -> list[str]:
     return [script.folded(unit).lower() for unit in units if script.is_word(unit) or unit.isalnum()]
 
 
+def unpunctuated_parts(piece: str, script: Script) -> list[regex.Match[str]]:
+    """A piece may hold marks, as in a syllable that a shad joins to the next."""
+    return list(regex.finditer(rf"(?:{script.letter}|\P{{P}})+", piece))
+
+
 def write_index(texts: Iterable[str], script: Script, folder: Path) -> None:
     numbers = {"": BORDER}
-    ids_of = Memo(
-        lambda piece: [numbers.setdefault(unit, len(numbers)) for unit in searched_units(piece, script)]
+    # Each unit's number, and its offset in the piece.
+    units_of = Memo(
+        lambda piece: [
+            (numbers.setdefault(unit, len(numbers)), part.start())
+            for part in unpunctuated_parts(piece, script)
+            for unit in searched_units(part[0], script)
+        ]
     )
     edges, size = array("i", [0]), 0
     with (
@@ -44,9 +55,10 @@ def write_index(texts: Iterable[str], script: Script, folder: Path) -> None:
         for text in texts:
             if size + len(text) > MAX_CHARACTERS:
                 raise UserError(f"Search takes up to {MAX_CHARACTERS:,} characters. Divide the corpus.")
-            ids = list(map(ids_of.__getitem__, script.pieces(text)))
-            starts = np.repeat(np.array(script.piece_starts(text), np.int32), list(map(len, ids)))
-            all_ids.write(array("i", [*(id for piece in ids for id in piece), BORDER]).tobytes())
+            units = list(map(units_of.__getitem__, script.pieces(text)))
+            starts = np.repeat(np.array(script.piece_starts(text), np.int32), list(map(len, units)))
+            starts += np.array([offset for piece in units for _, offset in piece], np.int32)
+            all_ids.write(array("i", [*(id for piece in units for id, _ in piece), BORDER]).tobytes())
             all_starts.write((np.append(starts, len(text)) + size).astype(np.int32).tobytes())
             characters.write(f"{text}\n".encode("utf-32-le"))
             size += len(text) + 1

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from xylograph.core.artifact import read_manifest
+from xylograph.core.errors import UserError
 from xylograph.core.examples import Example
 from xylograph.core.textfile import write_json_lines
 from xylograph.stages.classify import splits as classify
@@ -12,11 +13,21 @@ from xylograph.studies.runs import Run
 
 
 def examples_of(run: Run) -> dict[str, list[Example]]:
-    return (label if run.stage == "label" else classify).read_splits(run.config, run.script).examples
+    """No dev example is in train, even where the run cross-validates."""
+    if run.stage == "label":
+        examples = label.read_splits(run.config, run.script).examples
+    else:
+        config = run.config.model_copy(update={} if run.config.dev else {"folds": 1})
+        examples = classify.read_splits(config, run.script).examples
+    if "test" not in examples:
+        raise UserError(f"{run.name} has no test set, so nothing can be compared with it. Give it one.")
+    return examples
 
 
-def fingerprint(run: Run) -> str:
-    return (read_manifest(run.folder) or {})["fingerprint"]
+def fingerprint(folder: Path) -> str:
+    """Of the finished run that the path is, or lies in."""
+    manifests = filter(None, map(read_manifest, [folder, *folder.parents]))
+    return next((manifest["fingerprint"] for manifest in manifests), "")
 
 
 def write_examples(examples: Iterable[Example], path: Path) -> None:

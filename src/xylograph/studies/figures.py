@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
-from statistics import stdev
+from statistics import mean, stdev
 from typing import Any, NamedTuple
 
 from xylograph.comparison.predictions import read_predictions, tally
 from xylograph.core.errors import UserError, suggest
+from xylograph.core.textfile import read_json
 from xylograph.report.bootstrap import Tally, interval, paired_bootstrap, score_of
 from xylograph.studies.runs import Run, earlier_run
 from xylograph.studies.settings import FIGURE, Claim
@@ -24,10 +25,12 @@ class Figure(NamedTuple):
     score: str
 
     def _folders(self) -> list[Path]:
-        seeds = getattr(self.run.config, "all_seeds", [])
-        model = self.model or self.run.metrics.get("model", "")
-        folders = (self.run.folder / model / f"seed-{seed}" for seed in seeds)
-        return list(filter(Path.is_dir, folders)) or [self.run.folder]
+        kept = self.run.metrics.get("model", "")
+        if folders := sorted((self.run.folder / (self.model or kept)).glob("seed-*")):
+            return folders
+        if self.model not in ("", kept):
+            raise UserError(f"{self.run.folder} was made without {self.model}. Share another folder.")
+        return [self.run.folder]
 
     def tallies(self) -> list[Tally]:
         """One for each seed."""
@@ -38,9 +41,8 @@ class Figure(NamedTuple):
 
     def measured(self) -> dict[str, Any]:
         if self.score in TIMES:
-            metrics = self.run.metrics
-            rows = (row for row in metrics.get("comparison", []) if row["model"] == self.model)
-            return {"seconds": next(rows)["seconds"] if self.model else metrics[self.score]}
+            key = "seconds" if self.model else self.score
+            return {"seconds": mean(read_json(each / "metrics.json")[key] for each in self._folders())}
         tallies = self.tallies()
         return {"score": score_of(tallies), "interval": interval(tallies), "sd": _sd(tallies)}
 

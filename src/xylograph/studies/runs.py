@@ -1,5 +1,6 @@
 """A study's runs: their settings, all checked before the first one starts, and how each is made."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -87,7 +88,9 @@ def earlier_run(name: Any, runs: Mapping[str, Run]) -> Run:
 
 
 def _planned(name: str, given: dict[str, Any], out: Path, earlier: Mapping[str, Run]) -> Run:
-    keys = filled(given, {other: str(run.folder) for other, run in earlier.items()})
+    # In a command, a folder stays one argument whatever its name.
+    spelled = shlex.quote if given.get("stage") == "tool" else str
+    keys = filled(given, {other: spelled(str(run.folder)) for other, run in earlier.items()})
     stage, recipe, shared = (str(keys.pop(key, "")) for key in ("stage", "recipe", "shared"))
     if stage not in STAGES:
         raise UserError(f"{stage!r} is no stage. {suggest(stage, STAGES)}")

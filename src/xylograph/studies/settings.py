@@ -1,8 +1,9 @@
 """A study's recipe: its runs, its tables, and the claims that they test."""
 
+import shlex
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from xylograph.core.recipe import Settings, Several
 
@@ -10,6 +11,9 @@ NAME = r"[\w-]+"
 # RUN/MODEL/OTHER_TEST:SCORE, of which only the run is needed.
 FIGURE = rf"^({NAME})(?:/([^/:]*))?(?:/([^/:]+))?(?::(\w+))?$"
 Figure = Annotated[str, StringConstraints(pattern=FIGURE)]
+
+
+Command = Annotated[list[str], BeforeValidator(lambda given: shlex.split(str(given)))]
 
 
 class Table(Settings):
@@ -58,8 +62,8 @@ class WordsConfig(Settings):
 class ToolConfig(Settings):
     like: str
     """The run whose data the tool gets."""
-    train: str | None = None
+    train: Command = Field(default=[])
     """A command that learns from {folder}/train.jsonl and dev.jsonl, and keeps its model there."""
-    predict: str
+    predict: Command = Field(min_length=1)
     """A command that reads a text on each line, and prints JSON lines as `predict` does."""
     out: str

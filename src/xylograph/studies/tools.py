@@ -18,9 +18,10 @@ from xylograph.studies.runs import Run
 from xylograph.studies.settings import ToolConfig
 
 
-def _timed(command: str, folder: Path, text: str = "") -> tuple[list[str], float]:
+def _timed(words: list[str], folder: Path, text: str = "") -> tuple[list[str], float]:
     """The lines that it prints, and its seconds. No shell reads the command."""
-    arguments = filled(shlex.split(command), {"folder": str(folder), "python": sys.executable})
+    command = shlex.join(words)
+    arguments = filled(words, {"folder": str(folder), "python": sys.executable})
     began = time.monotonic()
     done = subprocess.run(arguments, input=text.encode(), stdout=subprocess.PIPE)
     seconds = time.monotonic() - began
@@ -52,8 +53,11 @@ def _records(command: str, lines: list[str], examples: Sequence[Example], like: 
 
 
 def run(config: ToolConfig, like: Run) -> None:
-    named = map(Path, shlex.split(f"{config.train or ''} {config.predict}"))
-    inputs = {"data": fingerprint(like), "scripts": digest(filter(Path.is_file, named))}
+    named = list(map(Path, config.train + config.predict))
+    inputs = {
+        "runs": " ".join(map(fingerprint, [like.folder, *filter(Path.is_dir, named)])),
+        "scripts": digest(filter(Path.is_file, named)),
+    }
     with claim(config.out, "tool's predictions") as artifact:
         if artifact.is_current(config.model_dump(), inputs):
             return
@@ -62,10 +66,10 @@ def run(config: ToolConfig, like: Run) -> None:
             for split in ("train", "dev"):
                 write_examples(examples[split], artifact.scratch / f"{split}.jsonl")
             metrics["training"] = _timed(config.train, artifact.scratch)[1]
-        scored = examples.get("test") or examples["dev"]
+        scored = examples["test"]
         # Spaces in place of line ends leave every offset as it is.
         text = "".join(LINE_END.sub(lambda end: " " * len(end[0]), each.text) + "\n" for each in scored)
         lines, metrics["seconds"] = _timed(config.predict, artifact.scratch, text)
-        write_predictions(list(_records(config.predict, lines, scored, like)), artifact.draft)
+        write_predictions(list(_records(shlex.join(config.predict), lines, scored, like)), artifact.draft)
         write_json(artifact.draft / "metrics.json", metrics)
         artifact.finish()

@@ -4,22 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from xylograph.core.artifact import claim, encoder_digest
+from xylograph.core.artifact import claim
 from xylograph.core.corpus import Corpus
-from xylograph.core.errors import UserError
+from xylograph.core.places import encoder_digest
 from xylograph.core.script import Script
-from xylograph.inference.predictor import Predictor
-from xylograph.inference.settings import PredictSettings
+from xylograph.inference.predictor import open_segmenter
 from xylograph.studies.data import examples_of, fingerprint, write_examples
 from xylograph.studies.runs import Run
 from xylograph.studies.settings import WordsConfig
-
-
-def _divided(texts: Iterable[str], segmenter: Predictor, script: Script) -> Iterator[str]:
-    """Each word is spelled one way, whether its text had separators or spaces."""
-    for result in segmenter.results(texts):
-        words = (result.text[span.start : span.end] for span in result.spans(segmenter.tasks[0]))
-        yield " ".join(script.joiner.join(script.units(word)) for word in words)
 
 
 def _sample(corpus: Corpus, units: int, script: Script) -> Iterator[str]:
@@ -33,19 +25,24 @@ def _sample(corpus: Corpus, units: int, script: Script) -> Iterator[str]:
 
 
 def run(config: WordsConfig, like: Run) -> None:
-    inputs = {"data": fingerprint(like), "segmenter": encoder_digest(config.segmenter)}
+    inputs = {"data": fingerprint(like.folder), "segmenter": encoder_digest(config.segmenter)}
     with claim(config.out, "text divided into words") as artifact:
         if artifact.is_current(config.model_dump(), inputs):
             return
-        segmenter, script = Predictor(config.segmenter, PredictSettings()), like.script
-        if segmenter.tasks not in (["segment"], ["pos"]):
-            raise UserError(f"{config.segmenter} finds no words. Give a model from `label --task segment`.")
+        segment = open_segmenter(config.segmenter, script := like.script)
+
+        def divided(texts: Iterable[str]) -> Iterator[str]:
+            """Each word is spelled one way, whether its text had separators or spaces."""
+            for text, words in segment(texts):
+                yield " ".join(script.joiner.join(script.units(text[start:end])) for start, end, *_ in words)
+
         for split, examples in examples_of(like).items():
-            texts = _divided((each.text for each in examples), segmenter, script)
-            divided = (replace(each, text=text) for each, text in zip(examples, texts, strict=True))
-            write_examples(divided, artifact.draft / f"{split}.jsonl")
+            pairs = zip(examples, divided(each.text for each in examples), strict=True)
+            write_examples(
+                (replace(each, text=text) for each, text in pairs), artifact.draft / f"{split}.jsonl"
+            )
         if like.config.corpus and config.units:
             lines = _sample(Corpus(like.config.corpus, script), config.units, script)
             with (artifact.draft / "corpus.txt").open("w", encoding="utf-8") as file:
-                file.writelines(line + "\n" for line in _divided(lines, segmenter, script))
+                file.writelines(line + "\n" for line in divided(lines))
         artifact.finish()

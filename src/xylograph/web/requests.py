@@ -1,6 +1,5 @@
 """What the API takes, checked, and the files that it gives."""
 
-import json
 from collections.abc import Iterable
 from typing import Literal, TypeVar
 from uuid import UUID
@@ -12,6 +11,7 @@ from pydantic import Field, ValidationError
 from xylograph.core.errors import UserError
 from xylograph.core.recipe import Settings, Several
 from xylograph.core.spans.settings import Format
+from xylograph.core.textfile import parse_json
 from xylograph.retrieval.settings import Query
 from xylograph.web.annotation import Annotation
 
@@ -63,8 +63,7 @@ def asked(request: HttpRequest, kind: type[S]) -> S:
     """From a query string, a form or a JSON body."""
     try:
         if request.content_type == "application/json" and request.method == "POST":
-            given = json.loads(request.body)
-            json.dumps(given, ensure_ascii=False).encode()  # refuses half a surrogate pair
+            given = parse_json(request.body)
         else:
             fields = (request.POST if request.method == "POST" else request.GET).lists()
             given = {

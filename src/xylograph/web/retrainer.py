@@ -5,9 +5,10 @@ import logging
 from pathlib import Path
 
 import xylograph
+from xylograph.core.allocator import keep_freed_memory
 from xylograph.core.progress import log
 from xylograph.core.textfile import write_json
-from xylograph.core.worker import keep_freed_memory, serve
+from xylograph.core.worker import serve
 
 
 def _work(job: str) -> None:

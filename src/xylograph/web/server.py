@@ -66,7 +66,7 @@ def serve(settings: ServeSettings) -> None:
     if not Path(settings.workspace).is_dir():
         raise UserError(f"--workspace {settings.workspace}: there is no such folder. Check the path.")
     chdir(settings.workspace)  # the paths in a run's settings start from here
-    home = Path("workbench").resolve()
+    home = Path("workbench").absolute()
     configure(home, settings.host in _LOOPBACK, settings.origin)
     from django.contrib.auth.models import User
 

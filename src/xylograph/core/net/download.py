@@ -29,28 +29,32 @@ class FileSpider(PoliteSpider):
 
     async def work(self) -> None:
         partial, edition = self.target.with_name(".partial"), self.target.with_name(".edition")
-        redirects = 0
+        redirects, in_parts = 0, True
         while True:
             have = partial.stat().st_size if partial.exists() and edition.exists() else 0
             headers = {"Range": f"bytes={have}-{have + PART_BYTES - 1}", "Accept-Encoding": "identity"}
             if have and edition.read_text():
                 headers["If-Range"] = edition.read_text()  # a file that has changed comes whole
-            response = await self.fetch(self.url, headers)
+            response = await self.fetch(self.url, headers if in_parts else {})
             if (moved := redirect_target(response, self.url)) and redirects < MAX_REDIRECTS:
                 self.url, redirects = moved, redirects + 1
                 continue
-            part = re.fullmatch(rf"bytes {have}-\d+/(\d+)", header(response, "Content-Range"))
+            part = re.fullmatch(rf"bytes {have}-(\d+)/(\d+)", header(response, "Content-Range"))
             if response.status == 200:
                 partial.write_bytes(response.body)
                 break
-            if response.status != 206 or not part or not response.body:
+            whole = part and have + len(response.body) == int(part[1]) + 1
+            if part and not whole and in_parts:  # Scrapy has unpacked a part of a file that is stored packed
+                in_parts = False
+                continue
+            if response.status != 206 or not part or not whole:
                 if response.status == 416:
                     partial.unlink(missing_ok=True)
                 raise Refusal("failed", f"HTTP {response.status}")
             with partial.open("ab" if have else "wb") as file:
                 file.write(response.body)
             edition.write_text(header(response, "Last-Modified") or header(response, "ETag"))
-            if have + len(response.body) >= int(part[1]):
+            if have + len(response.body) >= int(part[2]):
                 break
         partial.replace(self.target)
 

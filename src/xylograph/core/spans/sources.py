@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from xylograph.core.corpus import parquet_documents, split_files
 from xylograph.core.errors import UserError, suggest
@@ -37,8 +37,7 @@ def _corpus_examples(files: list[Path], source: Source) -> Iterator[Example]:
 def _files(source: Source, script: Script, settings: SpanSettings, words: bool) -> Iterator[Annotated]:
     several = Path(source.path).is_dir()
     for member in source_members(source.path):
-        junk = any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(member.name).parts[:-1])
-        if source.selects(member.name) and not junk:
+        if source.selects(member.name):
             alone = not several and member.name == Path(source.path).name and "://" not in source.path
             found = read_annotated(
                 source.path if alone else member.name, member.read(), script, settings.encoding, words

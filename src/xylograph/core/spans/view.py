@@ -9,7 +9,7 @@ from xylograph.core.script import INVISIBLE, members
 
 # Kanripo's page and column marks, TEI's page break, and folio numbers such as [12a] and [12a.3].
 PAGE_MARKS = r"<(?:pb|md):[^>\n]*>|<pb\b[^>\n]*/>|¶|\[\d+x?[ab](?:\.\d+)?\]"
-UNSPACED = r"[\p{East_Asian_Width=W}\p{East_Asian_Width=F}\p{Line_Break=SA}]"
+UNSPACED = r"(?!\p{Hangul})[\p{East_Asian_Width=W}\p{East_Asian_Width=F}\p{Line_Break=SA}]"
 _INVISIBLE = f"[{members(INVISIBLE)}]"
 _HIDDEN = re.compile(f"{_INVISIBLE}+")
 _ATTACHED = re.compile(f"{_INVISIBLE}*")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Span
-from xylograph.core.headers import LABEL_NAMES, column_name
+from xylograph.core.headers import LABEL_NAMES, column_name, named_header
 from xylograph.core.pinned import read_file
 from xylograph.core.spans.cells import Cells, Cutter, Kind
-from xylograph.core.tables import Table, parse_table
+from xylograph.core.tables import Table, TableSettings, parse_table
 
 FORBIDDEN = "-"
-_WORD_NAMES = {"word", "words", "name", "term", "text", "詞", "词"}
+_WORD_NAMES = ["word", "words", "name", "term", "text", "詞", "词"]
 _LABEL_NAMES = {"type", "pos", *LABEL_NAMES}
 
 
@@ -23,21 +23,17 @@ class Entry:
 
 def _pairs(table: Table) -> Iterator[tuple[str, str]]:
     """Each row's word and label: in the columns that a header names, or else by their content."""
-    rows = [*([table.header] if table.header else []), *(row.cells for row in table.rows)]
+    header, below = named_header(table, TableSettings(), _WORD_NAMES)
+    rows, names = [row.cells for row in below], list(map(column_name, header or []))
     filled = sorted({number for row in rows for number, cell in enumerate(row) if cell.strip()})
     word, label = [*filled, -1, -1][:2]
     if label >= 0 and all(row[word].isascii() for row in rows if len(row) > word):
         later = (n for n in filled if any(not row[n].isascii() for row in rows if len(row) > n))
         if (found := next(later, None)) is not None:
             word, label = found, next((n for n in filled if n > found), word)
-    for place, row in enumerate(rows[:20]):
-        names = list(map(column_name, row))
-        # 詞 is a word too, so it is a header only at the very top.
-        if any(name in _WORD_NAMES and (name.isascii() or not place) for name in names):
-            word = next(n for n, name in enumerate(names) if name in _WORD_NAMES)
-            label = next((n for n, name in enumerate(names) if name in _LABEL_NAMES), word + 1)
-            rows = rows[place + 1 :]
-            break
+    if named := [n for n, name in enumerate(names) if name in _WORD_NAMES]:
+        word = named[0]
+        label = next((n for n, name in enumerate(names) if name in _LABEL_NAMES), word + 1)
     for row in rows:
         cells = dict(enumerate(row))
         yield cells.get(word, "").strip(), cells.get(label, "").strip()

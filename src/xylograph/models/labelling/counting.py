@@ -8,8 +8,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from xylograph.core.examples import Span
+from xylograph.core.overlap import find
 from xylograph.core.spans.cells import Cells, Cutter, Kind
-from xylograph.models.labelling.features import Lexicon, Strip, describer, entries_of, find
+from xylograph.models.labelling.features import Lexicon, Strip, describer, entries_of
 from xylograph.models.labelling.labeller import Labeller, Row
 from xylograph.models.labelling.tags import TagSet
 from xylograph.models.saving import WEIGHTS

@@ -11,8 +11,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
+from xylograph.core.overlap import find
 from xylograph.core.spans.cells import Cells, Cutter
-from xylograph.models.labelling.features import Lexicon, Strip, describer, entries_of, features, find
+from xylograph.models.labelling.features import Lexicon, Strip, describer, entries_of, features
 from xylograph.models.labelling.labeller import Labeller, Row
 from xylograph.models.labelling.tags import TagSet
 from xylograph.models.saving import WEIGHTS
@@ -42,7 +43,7 @@ class Crf(Labeller):
 
     def _features(self, strip: Strip, lexicon: Lexicon) -> np.ndarray:
         known = None if self.tags.clauses else lexicon.starting(strip)
-        return features(strip, known, bool(self.cutter.habits.inner))
+        return features(strip, known, bool(self.cutter.habits.inner), bool(self.clusters))
 
     def emissions(self, rows: Sequence[Cells]) -> list[np.ndarray]:
         strip = Strip(rows, self._describe)

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from xylograph.core.overlap import find
 from xylograph.core.script import Memo, Script
 from xylograph.core.spans.cells import Cells, Kind
 from xylograph.models.labelling.labeller import Row
@@ -26,14 +27,6 @@ def joined(*columns: np.ndarray | int) -> np.ndarray:
             (total ^ (total >> np.uint64(29))) * _MIXER + np.asarray(column).astype(np.uint64) + np.uint64(1)
         )
     return total
-
-
-def find(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted number stands in the sorted keys, or -1."""
-    if not len(keys):
-        return np.full(wanted.shape, -1)
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return np.where(keys[places] == wanted, places, -1)
 
 
 class Strip:
@@ -147,7 +140,7 @@ def _unit_features(strip: Strip) -> list[np.ndarray]:
     return [joined(gram[owner], inner) for gram in grams]
 
 
-def features(strip: Strip, known: np.ndarray | None, divided: bool) -> np.ndarray:
+def features(strip: Strip, known: np.ndarray | None, divided: bool, clustered: bool) -> np.ndarray:
     """A row for each cell. `known` is from `Lexicon.starting`. `divided`: a unit may be several cells."""
     folded = [at(strip.folded, offset) for offset in range(-2, 3)]
     columns = [
@@ -159,7 +152,7 @@ def features(strip: Strip, known: np.ndarray | None, divided: bool) -> np.ndarra
         joined(*(at(strip.kind, offset) for offset in (-1, 0, 1))),
         joined(*(strip.folded == at(strip.folded, offset) for offset in (-2, -1, 1, 2))),
         strip.radical,
-        *(at(strip.cluster, offset) for offset in (-2, -1, 0, 1, 2) if strip.cluster.any()),
+        *(at(strip.cluster, offset) for offset in (-2, -1, 0, 1, 2) if clustered),
     ]
     names = list(range(len(columns)))
     if known is None:

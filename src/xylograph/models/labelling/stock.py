@@ -11,10 +11,10 @@ from xylograph.core.errors import UserError
 from xylograph.core.spans.cells import Cells, Cutter, Habits
 from xylograph.core.spans.tasks import WORD, is_mark
 from xylograph.models.device import best_device, for_prediction
-from xylograph.models.embedders import load_pretrained, spec_of
 from xylograph.models.labelling.labeller import Labeller
 from xylograph.models.labelling.tags import NO_LABEL, Position, TagSet
 from xylograph.models.labelling.windows import Batch, Windows
+from xylograph.models.pretrained import load_pretrained, spec_of
 
 _PREFIXED = re.compile(r"([BIMESLU])(?:[-_](.+))?")
 # The prefixes that may stand for each position, the most exact first.

@@ -15,6 +15,7 @@ from xylograph.core.script import Memo
 from xylograph.core.spans.cells import Cells, Cutter, Kind
 from xylograph.models.device import WIDE
 from xylograph.models.embedders import EmbedderSpec
+from xylograph.models.padding import padded
 from xylograph.models.vocabulary import plain_copy
 
 SHAPES = 4096
@@ -65,14 +66,6 @@ class Batch(NamedTuple):
     token_of: Tensor
     shapes: Tensor
     cell_mask: Tensor
-
-
-def padded(rows: Sequence[np.ndarray], filler: int = 0) -> tuple[Tensor, Tensor]:
-    lengths = np.array([len(row) for row in rows])
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    table = np.full(mask.shape, filler, np.int64)
-    table[mask] = np.concatenate(rows)
-    return torch.from_numpy(table), torch.from_numpy(mask)
 
 
 class Windows:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from xylograph.models.encoders import ENCODERS
-from xylograph.models.labelling.windows import padded
+from xylograph.models.padding import padded
 from xylograph.models.translation.lexicon import RARE
 
 WIDTH, STATE = 128, 256

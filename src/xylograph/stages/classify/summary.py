@@ -7,10 +7,10 @@ from typing import Any
 from xylograph.comparison.trials import Trial
 from xylograph.core.profile import Profile
 from xylograph.report.pages import write_page
+from xylograph.report.scores import matrix_classes
 from xylograph.stages.classify.splits import Splits
 
 MISTAKES = 20
-MATRIX_CLASSES = 40
 
 
 def write_report(
@@ -25,7 +25,7 @@ def write_report(
         profile=profile,
         split=splits.scored,
         metrics=metrics,
-        classes=sorted(sorted(per_class, key=lambda label: -per_class[label]["support"])[:MATRIX_CLASSES]),
+        classes=matrix_classes(per_class),
         confusion=Counter((record["gold"], record["label"]) for record in records),
         charts=charts,
         mistakes=sorted(mistakes, key=lambda mistake: -mistake["probability"])[:MISTAKES],

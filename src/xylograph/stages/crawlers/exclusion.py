@@ -11,8 +11,8 @@ from xylograph.core.errors import UserError
 from xylograph.core.overlap import SHORTEST, Overlap
 from xylograph.core.pinned import source_members
 from xylograph.core.script import Script
-from xylograph.core.tables import parse_table, read_sheets
-from xylograph.core.textfile import decode, split_lines
+from xylograph.core.spans.reading import has_spans, lines_of, read_annotated
+from xylograph.core.tables import TABLE_SUFFIXES, parse_table, read_sheets
 
 # A passage is a line, or a sentence of a longer line than this: canons repeat a test set's formulae on every
 # page, and must not be lost with them. Text without marks is cut by length.
@@ -20,18 +20,25 @@ LINE_UNITS = 200
 SENTENCE_UNITS = 50
 
 
-def _items(name: str, data: bytes) -> list[str]:
-    """The texts of a test file in any of our formats. Labels and tags are harmless: they match nothing."""
+def _items(name: str, data: bytes, script: Script) -> list[str]:
+    """The texts of a test file in any of our formats. One that could be either is read both ways."""
+    texts = []
+    if not name.lower().endswith((".json", ".xlsx", ".xlsm")) and has_spans(lines_of(name, data, None)):
+        texts = [example.text for example in read_annotated(name, data, script, None, False).examples]
+    return ["\n".join(texts), *texts, *_cells(name, data)]
+
+
+def _cells(name: str, data: bytes) -> list[str]:
+    """A label among them is harmless: it matches nothing."""
     suffix = Path(name).suffix.lower()
     if suffix in {".xlsx", ".xlsm"}:
         return [cell for rows in read_sheets(data, name).values() for row in rows for cell in row.cells]
-    if suffix in {".csv", ".tsv", ".jsonl", ".ndjson", ".json"}:
+    if suffix in TABLE_SUFFIXES:
         return [cell for row in parse_table(data, name).rows for cell in row.cells]
-    lines = split_lines(decode(data, name))
-    if suffix == ".conllu":
-        lines = [word[1] if (word := re.match(r"\d+\t([^\t]*)", line)) else "" for line in lines]
+    if suffix == ".conllu":  # its other columns would match stray words
+        return []
     # Sentences may be cells, lines, or blocks with a word on each line, and they may follow on each other.
-    running = "\n".join(lines)
+    running = "\n".join(lines_of(name, data, None))
     return [running, *running.split("\n\n"), *re.split(r"[\t\n]", running)]
 
 
@@ -41,7 +48,11 @@ class Exclusion:
         self.sentence_marks = set(script.profile.sentence_marks)
         items = list(map(script.hashes, held_out))
         for source in sources:
-            texts = (text for member in source_members(source) for text in _items(member.name, member.read()))
+            texts = (
+                text
+                for member in source_members(source)
+                for text in _items(member.name, member.read(), script)
+            )
             hashed = [hashes for hashes in map(script.hashes, texts) if len(hashes)]
             if not hashed:
                 raise UserError(f"{source} has no {script.profile.name} text to exclude. Check the file.")

@@ -10,13 +10,14 @@ from typing import cast
 
 from xxhash import xxh3_64_intdigest
 
-from xylograph.core.archives import DAMAGE, LimitError, Member, folder_files, is_archive
+from xylograph.core.archives import DAMAGE, ArchiveError, Member, folder_files, is_archive
 from xylograph.core.artifact import digest, digest_of
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError
 from xylograph.core.pinned import is_address, locate, parse_address, source_members
 from xylograph.core.progress import log
 from xylograph.core.script import Script
+from xylograph.core.tables import TABLE_SUFFIXES
 from xylograph.stages.crawlers.config import Source
 from xylograph.stages.crawlers.formats import canons, kanripo, mediawiki, office, plain
 from xylograph.stages.crawlers.ledger import Dropped, Entry, Noted
@@ -26,7 +27,7 @@ _ENDINGS = {
     **dict.fromkeys([".txt", ".text", ".md", ""], "text"),
     **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
     **dict.fromkeys([".xml", ".tei"], "tei"),
-    **dict.fromkeys([".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx"], "table"),
+    **dict.fromkeys(TABLE_SUFFIXES - {".json"}, "table"),
     ".docx": "docx",
 }
 
@@ -100,7 +101,7 @@ def _file_entries(source: Source, script: Script) -> Iterator[Entry]:
             raise UserError(f"{path} is damaged or cut short ({error}). Get it again.") from None
         except UserError as error:
             # One bad file among thousands is counted. One that the user named is an error.
-            if alone or isinstance(error, LimitError):
+            if alone or isinstance(error, ArchiveError):
                 raise
             if not isinstance(error, _Unsupported):
                 log.warning("%s", error)

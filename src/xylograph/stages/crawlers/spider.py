@@ -3,14 +3,15 @@
 import asyncio
 import json
 import sqlite3
+import zlib
 from collections import Counter, deque
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import regex
 from lxml import etree
 from scrapy.http import Response
-from scrapy.utils.gz import gunzip, gzip_magic_number
 from xxhash import xxh3_64_digest
 
 from xylograph.core.errors import UserError
@@ -150,11 +151,12 @@ class SiteSpider(PoliteSpider):
             transient = response.status >= 500 or response.status in (408, 429)
             raise Refusal("failed" if transient else "not-found", f"HTTP {response.status}")
         content_type, body = header(response, "Content-Type"), response.body
-        if gzip_magic_number(response):
-            try:
-                content_type, body = "application/xml", gunzip(body, max_size=self.site.max_page_bytes)
-            except (ValueError, OSError, EOFError):
-                raise Refusal("too-large", "it is damaged, or too large once unpacked") from None
+        if body.startswith(b"\x1f\x8b"):  # a packed sitemap
+            unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            with suppress(zlib.error):
+                content_type, body = "application/xml", unpacker.decompress(body, self.site.max_page_bytes)
+            if not unpacker.eof:
+                raise Refusal("too-large", "it is damaged, or too large once unpacked")
         kind = page_kind(content_type, body)
         if kind == "xml":
             self._queue(xml_links(body, page.url), page, 1)

@@ -130,6 +130,8 @@ def read_splits(config: LabelConfig, script: Script) -> Splits:
         corrected = every_label.read([Source(path=path) for path in config.corrections])
         keys = {script.key(example.text) for example in corrected}
         train = [example for example in train if script.key(example.text) not in keys] + corrected
+        if borrowed:
+            dev = [example for example in dev if script.key(example.text) not in keys] or corrected
     others = {source.title: source for source in config.other_tests}
     if len(others) < len(config.other_tests):
         raise UserError("Two of other_tests have one name. Give each a `name`.")

@@ -10,12 +10,12 @@ from xylograph.comparison.trials import Trial
 from xylograph.core.examples import Example, Span
 from xylograph.core.spans.tasks import CLAUSE_TASKS
 from xylograph.report.pages import write_page
+from xylograph.report.scores import matrix_classes
 from xylograph.report.span_scores import Scorer
 from xylograph.stages.label.material import Material
 from xylograph.stages.label.splits import Splits
 
 MISTAKES = 40
-MATRIX_CLASSES = 40
 CONTEXT = 15
 NOTHING = "(none)"
 
@@ -87,7 +87,7 @@ def write_report(
         split=splits.scored,
         metrics=metrics,
         classes=[
-            *sorted(sorted(per_class, key=lambda label: -per_class[label]["support"])[:MATRIX_CLASSES]),
+            *matrix_classes(per_class),
             NOTHING,
         ],
         confusion=confusion,

@@ -13,8 +13,9 @@ from xylograph.models.device import best_device, training_precision
 from xylograph.models.embedders import FRESH_RATE, Start, default_rate
 from xylograph.models.labelling.labeller import Row, Scores
 from xylograph.models.labelling.neural import Design, Neural
-from xylograph.models.labelling.windows import Tokens, Windows, padded
+from xylograph.models.labelling.windows import Tokens, Windows
 from xylograph.models.optim import adamw
+from xylograph.models.padding import padded
 from xylograph.models.presets import LABELLERS
 from xylograph.models.training import Plan, Verdict, train
 from xylograph.stages.label.material import Material

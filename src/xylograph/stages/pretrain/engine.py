@@ -68,7 +68,7 @@ class DeepSpeedEngine(Engine):
         logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
         warnings.filterwarnings("ignore", "`torch.distributed", FutureWarning)  # meant for DeepSpeed
         # Its shared-memory transport has to be compiled, and leaves files in /dev/shm.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        deepspeed.ops.__compatible_ops__ = {}
         bucket = min(sum(parameter.numel() for parameter in self.parameters.values()), 50_000_000)
         config = {
             "train_micro_batch_size_per_gpu": 1,

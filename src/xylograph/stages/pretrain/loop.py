@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from xylograph.core.allocator import keep_freed_memory
 from xylograph.core.errors import UserError
 from xylograph.core.progress import Ticker, clock, log
 from xylograph.core.textfile import write_json
-from xylograph.core.worker import TERMINATED, keep_freed_memory, on_sigterm, serve
+from xylograph.core.worker import TERMINATED, on_sigterm, serve
 from xylograph.models.bert import quiet_transformers
 from xylograph.models.device import best_device
 from xylograph.stages.pretrain import estimate

@@ -96,5 +96,6 @@ def plain_failures() -> Iterator[None]:
         if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
             raise
         raise ChildProcessError(
-            "Another rank has died or cannot be reached. The same command goes on from the last checkpoint."
+            f"Another rank has died or cannot be reached ({' '.join(str(error).split())[:300]}). "
+            "The same command goes on from the last checkpoint."
         ) from None

@@ -4,15 +4,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xylograph.core.artifact import claim, digest, encoder_digest
+from xylograph.core.allocator import give_back_memory
+from xylograph.core.artifact import claim, digest
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
+from xylograph.core.places import encoder_digest
 from xylograph.core.profile import Profile
 from xylograph.core.progress import log
 from xylograph.core.provenance import provenance
 from xylograph.core.script import load_scripts
 from xylograph.core.textfile import read_json
-from xylograph.core.worker import give_back_memory
 from xylograph.report.charts import line_chart
 from xylograph.report.pages import write_page
 from xylograph.stages.pretrain.config import MECHANICS, PretrainConfig

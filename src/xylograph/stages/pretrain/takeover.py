@@ -10,13 +10,13 @@ import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForMaskedLM
 
-from xylograph.core.artifact import encoder_place
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
+from xylograph.core.places import encoder_place
 from xylograph.core.progress import log
 from xylograph.core.script import Script
-from xylograph.models.embedders import load_pretrained, spec_of
 from xylograph.models.entries import Knowledge, Source, extended, rows_from, trimmed
+from xylograph.models.pretrained import load_pretrained, spec_of
 from xylograph.models.vocabulary import SPECIALS, TextEncoder, count_units, id_of
 from xylograph.stages.pretrain.checkpoints import stored_names, write_model
 from xylograph.stages.pretrain.config import PretrainConfig

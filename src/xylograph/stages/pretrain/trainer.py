@@ -66,7 +66,7 @@ class Trainer:
     def _model(self, work: Path, counts: Tensor) -> Any:
         config = self.config
         if config.encoder:
-            kernel = "eager" if attention_kernel(best_device()) == "eager" else None
+            kernel = attention_kernel(best_device())
             model = AutoModelForMaskedLM.from_pretrained(work / PRETRAINED, attn_implementation=kernel)
         else:
             model = bert.new_bert(*config.shape, len(counts), self.length, self.specials["pad"])
@@ -80,7 +80,7 @@ class Trainer:
                 torch.set_num_threads(threads)
         model.config.architectures = [type(model).__name__]
         if config.activation_checkpointing:
-            model.gradient_checkpointing_enable({"use_reentrant": False})
+            model.activation_checkpointing_enable()
         return bert.with_dropout(model, config.dropout)
 
     def _optimizer(self) -> torch.optim.Optimizer:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from xylograph.core.artifact import digest, model_folder
-from xylograph.core.errors import UserError
+from xylograph.core.artifact import digest
 from xylograph.core.pinned import locate
+from xylograph.core.places import model_folder
 from xylograph.core.script import Script
 from xylograph.core.spans.cells import Cutter, Habits
 from xylograph.core.spans.words import Matcher, read_word_list
@@ -23,22 +23,13 @@ def words_digest(source: str) -> str:
     return digest([model_folder(path) if path.is_dir() else path])
 
 
-def _segmenter(folder: Path, script: Script) -> Words:
-    from xylograph.inference.predictor import Predictor
-    from xylograph.inference.settings import PredictSettings
-
-    predictor = Predictor(str(folder), PredictSettings())
-    if predictor.tasks not in (["segment"], ["pos"]):
-        raise UserError(f"--words {folder} finds no words. Give a model from `label --task segment`.")
-    if predictor.script and predictor.script.profile.name not in script.profile.name:
-        raise UserError(f"--words {folder} is for {predictor.script.profile.name}. Check --language.")
-    return lambda text: (span[:2] for span in next(predictor.results([text])).spans(predictor.tasks[0]))
-
-
 def word_finder(source: str, script: Script, encoding: str | None) -> Words:
     """From a segmenter's folder or a word list."""
     if Path(source).is_dir():
-        return _segmenter(Path(source), script)
+        from xylograph.inference.predictor import open_segmenter
+
+        segment = open_segmenter(source, script)
+        return lambda text: (span[:2] for span in next(segment([text]))[1])
     cutter = Cutter(script, Habits())
     matcher = Matcher(read_word_list(source, encoding), cutter)
 
