@@ -4,7 +4,6 @@ import json
 import sys
 from contextlib import chdir, redirect_stdout
 from itertools import pairwise
-from tempfile import TemporaryDirectory
 
 
 def placed(text, words):
@@ -17,7 +16,7 @@ def placed(text, words):
 def botok():
     from botok import WordTokenizer
 
-    with TemporaryDirectory() as folder, chdir(folder):  # it writes its word lists where it runs
+    with chdir(sys.argv[2]):  # its first run builds its word lists there
         tokenizer = WordTokenizer("POS")
 
     def words(text):

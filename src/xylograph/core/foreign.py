@@ -4,14 +4,17 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
+from xylograph.core.artifact import read_manifest
 from xylograph.core.errors import UserError
 from xylograph.core.profile import load_profile, shipped_profiles
-from xylograph.core.script import Script
+from xylograph.core.script import Script, load_scripts
 
 # An Extended Wylie syllable: prefix, head letter, root, subjoined letter, vowel, suffixes, affix.
 _WYLIE = re.compile(
@@ -31,6 +34,15 @@ def script_share(text: str, script: Script) -> float:
     """The share of the text's letters that belong to the script; 0 where it has none."""
     letters = "".join(_WRITTEN.findall(text))
     return 1 - len(re.sub(script.letter + "+", "", letters)) / len(letters) if letters else 0.0
+
+
+def known_script(run: Path, language: str | None) -> Script | None:
+    """The one that was asked for, or else the one that the folder was made with."""
+    if language:
+        return load_scripts(language)
+    with suppress(UserError, KeyError):  # it is not a run's folder, or the profile has been moved
+        return load_scripts((read_manifest(run) or {})["config"]["language"])
+    return None
 
 
 def fitting_script(text: str, name: str) -> Script:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,10 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from xylograph.core.artifact import read_manifest
 from xylograph.core.errors import UserError
-from xylograph.core.foreign import fitting_script, refuse_other_script
+from xylograph.core.foreign import fitting_script, known_script, refuse_other_script
 from xylograph.core.places import encoder_place
-from xylograph.core.script import Script, load_scripts
+from xylograph.core.script import Script
 from xylograph.core.spans.lost import BOXES, lost_pattern
 from xylograph.core.spans.view import Layout, View
 from xylograph.core.spans.writing import inserted
@@ -113,21 +111,12 @@ class Restorer:
         return {"text": text, "gaps": gaps}
 
 
-def _script(model: str, texts: Sequence[str], name: str, language: str | None) -> Script:
-    if language:
-        return load_scripts(language)
-    manifest = read_manifest(Path(model)) or {}
-    with suppress(UserError, KeyError):  # it is not a run's folder, or the profile has been moved
-        return load_scripts(manifest["config"]["language"])
-    return fitting_script("\n".join(texts), name)
-
-
 def restore_texts(
     model: str, texts: Sequence[str], name: str, settings: RestoreSettings
 ) -> Iterator[dict[str, Any]]:
     if not any(map(str.strip, texts)):
         raise UserError(f"{name} is empty. Give a text with gaps such as □.")
-    script = _script(model, texts, name, settings.language)
+    script = known_script(Path(model), settings.language) or fitting_script("\n".join(texts), name)
     refuse_other_script(texts, name, script)
     return map(Restorer(model, script, settings), texts)
 

@@ -2,20 +2,16 @@
 
 from pydantic import Field
 
-from xylograph.core.recipe import Pattern, Settings, Several
-from xylograph.core.spans.settings import SpanSettings, Task
+from xylograph.core.recipe import Pattern, Several
+from xylograph.core.spans.settings import LayoutSettings, SpanSettings, Task
 from xylograph.core.tables import TableSettings
 
 
-class PredictSettings(Settings):
+class PredictSettings(LayoutSettings):
     then: Several[str] = Field(default=[])
     """More models to run on the same text. They read it with the marks that an earlier one predicted."""
     words: str | None = None
     """A word list: a word on each line, and perhaps a tab and its type, or - to forbid it as an entity."""
-    running: bool = False
-    """Lines are hard-wrapped, and only a blank line ends a paragraph."""
-    page_marks: Pattern | None = None
-    """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""
     convert: str | None = None
     """An OpenCC conversion, such as s2t, of what the models read. The output keeps your characters."""
 
@@ -27,14 +23,10 @@ class EvaluateSettings(TableSettings, SpanSettings):
     """The profile of a file of spans. By default, the shipped one that fits."""
 
 
-class RestoreSettings(Settings):
+class RestoreSettings(LayoutSettings):
     language: str | None = None
     """The text's profile. By default that of the run, or else the shipped one that fits."""
     top: int = Field(default=10, ge=1, le=100)
     """How many readings to propose for a gap."""
     lost: Several[Pattern] = Field(default=[])
     """Matches how your edition marks one lost unit, besides the profile's marks."""
-    running: bool = False
-    """Lines are hard-wrapped, and only a blank line ends a paragraph."""
-    page_marks: Pattern | None = None
-    """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""

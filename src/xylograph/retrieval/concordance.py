@@ -5,12 +5,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from xylograph.core.artifact import read_manifest
 from xylograph.core.corpus import Corpus, Document, parquet_documents, split_files
 from xylograph.core.errors import UserError
-from xylograph.core.foreign import fitting_script
-from xylograph.core.profile import load_profile
-from xylograph.core.script import Script
+from xylograph.core.foreign import fitting_script, known_script
 from xylograph.core.textfile import read_json, write_json
 from xylograph.retrieval.index import Index, cached_index, unpunctuated_parts, write_index
 from xylograph.retrieval.matching import Match, exact_places, similar_matches
@@ -20,20 +17,13 @@ CONTEXT, MAX_QUERY = 40, 500
 _SHOWN = ("id", "title", "source", "url", "licence", "date", "section")
 
 
-def _script(path: Path, corpus: Corpus, language: str | None) -> Script:
-    manifest = read_manifest(path) if path.is_dir() else None
-    if named := language or (manifest or {}).get("config", {}).get("language"):
-        return Script(load_profile(named))
-    return fitting_script(next(corpus.texts()), str(path))
-
-
 class Concordance:
     def __init__(self, path: Path, language: str | None = None, encoding: str | None = None) -> None:
         self.corpus = Corpus([str(path)], None, encoding)
         self.held_out = [
             file for split in ("dev", "test") if path.is_dir() for file in split_files(path, split) or []
         ]
-        self.script = _script(path, self.corpus, language)
+        self.script = known_script(path, language) or fitting_script(next(self.corpus.texts()), str(path))
         files = self.corpus.files + self.held_out
         folder = cached_index(
             path, files, self.script, lambda out: write_index(self._texts(out), self.script, out), encoding

@@ -12,15 +12,18 @@ Task = Literal["segment", "pos", "ner", "break", "punctuate"]
 Format = Literal["jsonl", "text", "words", "bio", "bioes", "bmes", "conllu", "soas"]
 
 
-class SpanSettings(Settings):
-    entities: Several[str] = Field(default=[])
-    """The tags that are entities. By default nr, ns and t in tagged words, and every label elsewhere."""
-    marks: str | None = Field(default=None, min_length=1)
-    """The marks to learn. By default, those of the profile."""
+class LayoutSettings(Settings):
     running: bool = False
     """Lines are hard-wrapped or hold a sentence each, and only a blank line ends a paragraph."""
     page_marks: Pattern | None = None
     """Matches the page marks of an edition, which are not text. By default <pb:…>, ¶ and [12a]."""
+
+
+class SpanSettings(LayoutSettings):
+    entities: Several[str] = Field(default=[])
+    """The tags that are entities. By default nr, ns and t in tagged words, and every label elsewhere."""
+    marks: str | None = Field(default=None, min_length=1)
+    """The marks to learn. By default, those of the profile."""
     encoding: str | None = None
     """The encoding of text files, where the guess is wrong."""
 

@@ -113,3 +113,6 @@ export function downloads(path, query, formats) {
 }
 
 export const SPAN_FORMATS = ["text", "words", "jsonl", "bio", "bioes", "bmes", "conllu", "soas"];
+
+// The items on a page, as the API gives them.
+export const PAGE = 20;

@@ -1,7 +1,6 @@
-import { $, SPAN_FORMATS, downloads, element, fill, finished, get, guarded, inScript, pager, percent, post, runMenu } from "./common.js";
+import { PAGE, $, SPAN_FORMATS, downloads, element, fill, finished, get, guarded, inScript, pager, percent, post, runMenu } from "./common.js";
 import { Editor } from "./editor.js";
 
-const PAGE = 20;
 const chosen = await runMenu("labeller", "classifier");
 let page = 0;
 let listed = [];

@@ -1,6 +1,5 @@
-import { $, address, element, get, guarded, inScript, kindOf, pager, percent, runsOf } from "./common.js";
+import { PAGE, $, address, element, get, guarded, inScript, kindOf, pager, percent, runsOf } from "./common.js";
 
-const PAGE = 20;
 const SCORES = { macro_f1: "macro-F1", f1: "F1", chrf: "chrF", perplexity: gettext("perplexity") };
 const listing = (title, value) => element("details", {}, element("summary", {}, title), element("pre", {}, JSON.stringify(value, null, 2)));
 

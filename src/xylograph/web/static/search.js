@@ -1,6 +1,5 @@
-import { $, element, fill, get, guarded, inScript, pager, percent, runMenu } from "./common.js";
+import { PAGE, $, element, fill, get, guarded, inScript, pager, percent, runMenu } from "./common.js";
 
-const PAGE = 20;
 const chosen = await runMenu("corpus");
 
 async function search(run, asked, page) {
