@@ -54,11 +54,15 @@ class Client:
     def passages(self, run, text):
         """Sends the text to be corrected, and returns its passages."""
         self.finished("jobs", self.post("passages", run=run, reading=self.read(text, run)["id"]))
-        pages = range(0, self.get("passages", run=run).json()["total"], 20)
-        found = (
-            each for skip in pages for each in self.get("passages", run=run, skip=skip).json()["passages"]
-        )
-        return [each for each in found if each["text"] in text.split("\n")]
+        # Another client's change moves passages from page to page, so one pass may miss them.
+        for _ in range(10):
+            pages = range(0, self.get("passages", run=run).json()["total"], 20)
+            listed = (
+                each for skip in pages for each in self.get("passages", run=run, skip=skip).json()["passages"]
+            )
+            if found := [each for each in listed if each["text"] in text.split("\n")]:
+                break
+        return found
 
     def change(self, passage, **changes):
         base = passage["annotation"]

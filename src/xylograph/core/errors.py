@@ -9,7 +9,7 @@ class UserError(Exception):
     """A mistake in the input. The message names the place and the remedy."""
 
 
-# Libraries in Rust and C give the system's words in errors of their own, and others have their own words.
+# A full disk is seldom an OSError: safetensors, numpy, SQLite and lxml each say it their own way.
 _NO_ROOM = re.compile(
     r"No space left on device|Disk quota exceeded|File too large|\d+ requested and \d+ written"
     r"|database or disk is full|disk I/O error|No usable temporary directory|IO_E(NOSPC|DQUOT|FBIG)"

@@ -73,12 +73,10 @@ def format_of(lines: Sequence[str]) -> str:
 def has_spans(lines: Sequence[str]) -> bool:
     """Unlike a classifier's table, which has one line for each item."""
     format = format_of(lines)
-    in_blocks = (
-        format in ("columns", "soas")
-        and any(
-            not line.strip() and (columns.is_column_line(above) or not above.isascii())  # not below a title
-            for above, line in pairwise(lines[:-1])
-        )
+    # A blank line below a title ends no sentence.
+    in_blocks = format in ("columns", "soas") and any(
+        not line.strip() and (columns.is_column_line(above) or not above.isascii())
+        for above, line in pairwise(lines[:-1])
     )
     short = in_blocks and median(len(line.split()[0]) for line in lines if line.strip()) < 12
     spans = format == "jsonl" and any('"start"' in line for line in lines)

@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 from xylograph.comparison.settings import ComparisonSettings
 from xylograph.core.recipe import Several
 from xylograph.core.spans.settings import Source, SpanSettings, Task
-from xylograph.core.spans.tasks import CLAUSE_TASKS
 from xylograph.models.presets import LabellerName
 
 
@@ -41,7 +40,7 @@ class LabelConfig(ComparisonSettings, SpanSettings):
 
     @model_validator(mode="after")
     def _cut_is_possible(self) -> Self:
-        if self.cut == "clause" and self.task not in CLAUSE_TASKS:
+        if self.cut == "clause" and self.task not in ("break", "punctuate"):
             raise ValueError(f"{self.task} has no clauses to cut by. Give --cut paragraph or window.")
         if self.given_clauses and self.cut != "clause":
             raise ValueError("given_clauses scores a model of clauses. Give --cut clause too.")
