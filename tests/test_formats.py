@@ -122,3 +122,12 @@ def test_a_named_file_that_is_broken_is_an_error(tmp_path, name, content):
 def test_a_page_that_names_no_encoding(tmp_path, encoding):
     text = "子曰：學而時習之，不亦說乎？有朋自遠方來，不亦樂乎？" * 8
     assert read(tmp_path, "a.html", f"<p>{text}</p>".encode(encoding))[0].text == text
+
+
+def test_a_word_file_with_a_damaged_part_does_not_stop_its_folder(tmp_path):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", "<sound/>")
+    write(tmp_path / "texts/a.docx", packed.getvalue().replace(b"<sound/>", b"<wrong/>"))
+    write(tmp_path / "texts/b.txt", han(0))
+    xylograph.corpus(tmp_path / "texts", language="lzh", out=tmp_path / "out")
+    assert [entry["outcome"] for entry in ledger(tmp_path / "out")] == ["unreadable", "kept"]

@@ -41,12 +41,16 @@ class ArchiveError(UserError):
     """An archive that must not be read any further."""
 
 
+class DamageError(ArchiveError):
+    """Its bytes are wrong, as against too many."""
+
+
 @contextmanager
 def _whole(name: str | Path) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:
-        raise ArchiveError(f"{name} is damaged or cut short ({error}). Get it again.") from None
+        raise DamageError(f"{name} is damaged or cut short ({error}). Get it again.") from None
 
 
 class _Budget:

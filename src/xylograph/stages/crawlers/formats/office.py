@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from xylograph.core.archives import DAMAGE, Member, zip_members
+from xylograph.core.archives import DAMAGE, DamageError, Member, zip_members
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError
 from xylograph.stages.crawlers.config import Source
@@ -64,7 +64,7 @@ def read_docx(member: Member, source: Source) -> Iterator[Entry]:
             if part.name in wanted
         }
         text = parts.pop(wanted[0])
-    except (*DAMAGE, KeyError):
+    except (*DAMAGE, DamageError, KeyError):
         raise UserError(f"{member.name} is not a readable Word file. Save it again as .docx.") from None
     yield Document(member.name, text, commentary="\n".join(filter(None, parts.values())))
 
