@@ -2,6 +2,7 @@
 
 import resource
 import shlex
+import signal
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,7 @@ from samples import han, run_here, write
 
 import xylograph
 from xylograph.core.artifact import claim, read_manifest
+from xylograph.core.worker import run_workers
 
 # Each command, and for a stage a flag that makes it run again. Pretraining has tests of its own.
 COMMANDS = [
@@ -85,6 +87,16 @@ def test_a_full_disk_and_an_interrupt_lose_nothing(files, command, change):
     with failing_rename(0, KeyboardInterrupt):
         assert (run_here(*arguments)[0], result()) == (130, before)
     assert run_here(*arguments)[0] == 0 and result() != before
+
+
+def test_ctrl_c_passes_by_a_worker_that_is_still_importing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    write(
+        tmp_path / "early.py", f"import os\nos.kill(os.getpid(), 2)\nos.mkdir({str(tmp_path / 'went-on')!r})"
+    )
+    run_workers("early", [""])
+    assert (tmp_path / "went-on").is_dir()
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
 
 def built(folder, names, settings):

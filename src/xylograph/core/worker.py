@@ -31,6 +31,16 @@ def on_sigterm(act: Callable[[], object]) -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A worker inherits this from its first import on, and leaves Ctrl-C to the parent."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _exit_with_parent() -> None:
     sys.stdin.buffer.raw.read()  # type: ignore[union-attr]
     os._exit(1)
@@ -39,8 +49,7 @@ def _exit_with_parent() -> None:
 def serve(work: Callable[[str], None]) -> None:
     """The main function of a worker module."""
     show_logs()
-    # The parent handles Ctrl-C. However it ends, its end of our input closes, and we go too.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # However the parent ends, its end of our input closes, and we go too.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     folder = Path(sys.argv[1])
     try:
@@ -78,11 +87,10 @@ def run_workers(
                 folder = Path(scratch, str(number))
                 folder.mkdir()
                 (folder / _JOB).write_text(job, encoding="utf-8")
-                workers[folder] = subprocess.Popen(
-                    [sys.executable, "-P", "-m", module, str(folder)],
-                    stdin=subprocess.PIPE,
-                    stdout=2,
-                )
+                with _deaf_to_ctrl_c():
+                    workers[folder] = subprocess.Popen(
+                        [sys.executable, "-P", "-m", module, str(folder)], stdin=subprocess.PIPE, stdout=2
+                    )
             with on_sigterm(pass_on):
                 while None in (codes := [worker.poll() for worker in workers.values()]):
                     if stop_together and any(codes):
