@@ -1,9 +1,12 @@
 import io
 import json
 import re
+import resource
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Timer
 
@@ -183,6 +186,32 @@ def test_a_save_that_was_answered_outlives_kill_9(own_server):
     server.kill()
     stored = own_server().client().get(f"passages/{passage['id']}").json()
     assert int(stored["spans"][0]["label"]) == len(stored["history"]) in (answered, answered + 1)
+
+
+def test_ctrl_c_ends_the_server_in_mid_job_and_the_next_one_says_so(own_server, tmp_path, encoder):
+    shutil.copytree(encoder, tmp_path / "runs/encoder")
+    client = (server := own_server()).client()
+    job = client.post("readings", text="ཀ་ཁ་□་ག\n" * 10_000, models=["runs/encoder"]).json()
+    while not client.get(f"readings/{job['id']}").json()["progress"]:
+        time.sleep(0.05)
+    server.process.send_signal(signal.SIGINT)
+    assert server.process.wait() == 0
+    assert "was stopped" in own_server().client().get(f"readings/{job['id']}").json()["message"]
+
+
+def test_a_full_disk_is_a_message_and_loses_no_correction(own_server):
+    client = (server := own_server()).client()
+    [passage] = client.passages("runs/ner", "孔子問禮也。")
+    passage = client.change(passage, spans=[[0, 2, "kept"]]).json()
+    job = client.post("readings", text=lines("many", 4000), models=["runs/ner"]).json()
+    room = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    with pytest.raises(AssertionError, match="A file could not be written"):
+        client.finished("readings", client.get(f"readings/{job['id']}"))
+    refused = client.change(passage, spans=[[0, 2, "later"]])
+    assert refused.status_code == 503 and "Free some room" in refused.json()["error"]
+    assert client.get(f"passages/{passage['id']}").json()["spans"][0]["label"] == "kept"
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
+    assert client.change(passage, spans=[[0, 2, "later"]]).json()["spans"][0]["label"] == "later"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A real server in a workspace of its own, and a client of its API."""
 
 import os
+import signal
 import subprocess
 import time
 
@@ -18,6 +19,8 @@ class Server:
             stdout=subprocess.PIPE,
             text=True,
             env=environment,
+            # A job in the background of a shell ignores Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.url = self.process.stdout.readline().strip().rstrip("/")
 

@@ -23,7 +23,7 @@ def message_for(error: BaseException) -> str | None:
     if found := _NO_ROOM.search(str(error)):
         return (
             f"A file could not be written ({found[0]}). Earlier results are whole. "
-            "Free some room, in the temporary folder too, and run the same command again."
+            "Free some room, in the temporary folder too, and try again."
         )
     if (
         isinstance(error, MemoryError)

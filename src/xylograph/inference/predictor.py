@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from xylograph.core.batching import batches_of
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Span
 from xylograph.core.script import Script
@@ -20,19 +21,6 @@ from xylograph.models.labelling.labeller import Labeller
 
 BATCH_TEXTS, BATCH_CHARACTERS = 1024, 200_000
 Prediction = dict[str, Any]
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        batch.append(text)
-        size += len(text)
-        if len(batch) == BATCH_TEXTS or size >= BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 class Predictor:
@@ -83,7 +71,7 @@ class Predictor:
                 result.verdict.update(label=label, probability=shares[label], probabilities=shares)
 
     def results(self, texts: Iterable[str]) -> Iterator[Result]:
-        for batch in _batches(texts):
+        for batch in batches_of(texts, BATCH_CHARACTERS, most=BATCH_TEXTS):
             results = [Result(text) for text in batch]
             if self.classifier:
                 self._classify(self.classifier, results)

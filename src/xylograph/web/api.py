@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from xylograph.core.batching import batches_of
 from xylograph.core.corpus import Corpus
 from xylograph.core.errors import UserError
 from xylograph.core.foreign import refuse_other_script
@@ -58,8 +59,7 @@ def documents(request: HttpRequest) -> HttpResponse:
 
 
 def _reading(job: Job, page: int = 0) -> HttpResponse:
-    lines = job.result or []
-    pages = list(reading.stretches(lines, [len(line["text"]) for line in lines], 10 * reading.STRETCH))
+    pages = list(batches_of(job.result or [], 10 * reading.STRETCH, lambda line: len(line["text"])))
     shown = [reading.shown(line) for part in pages[page : page + 1] for line in part]
     return reply({**jobs.describe(job), "pages": len(pages), "lines": shown})
 

@@ -8,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from xylograph.core.errors import UserError
+from xylograph.core.errors import UserError, message_for
 from xylograph.web.configuration import MAX_UPLOAD
 
 POLICY = (
@@ -33,7 +33,8 @@ class Limits(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Http404):
             return reply({"error": _("There is no such thing here. Load the page again.")}, 404)
-        return reply({"error": str(error)}, 400) if isinstance(error, UserError) else None
+        message = message_for(error)
+        return reply({"error": message}, 400 if isinstance(error, UserError) else 503) if message else None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.headers.setdefault("Content-Security-Policy", POLICY)

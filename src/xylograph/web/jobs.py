@@ -5,16 +5,19 @@ from contextlib import closing
 from datetime import timedelta
 from threading import Semaphore, Thread
 from typing import Any
+from uuid import UUID
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from xylograph.core.errors import UserError
+from xylograph.core.errors import message_for
 from xylograph.core.progress import log
 from xylograph.web.models import Job
 
 READINGS_KEPT = timedelta(days=7)
 _AT_ONCE = {"reading": Semaphore(3), "adding": Semaphore(3), "retraining": Semaphore(1)}
+# Failures that a full disk kept out of the database.
+_unsaved: dict[UUID, dict[str, str]] = {}
 Work = Callable[[Job], Any]
 
 
@@ -28,9 +31,13 @@ def _run(job: Job, work: Work) -> None:
             update(job, state="running")
             update(job, result=work(job), state="done", progress=1, message="")
         except Exception as error:  # or the page would wait for ever
-            if not isinstance(error, UserError | OSError):
+            if not (message := message_for(error)):
                 log.exception("a %s failed", job.kind)
-            update(job, state="failed", message=str(error))
+            failure = {"state": "failed", "message": message or str(error)}
+            try:
+                update(job, **failure)
+            except DatabaseError:
+                _unsaved[job.id] = failure
 
 
 def start(kind: str, work: Work, run: str = "") -> Job:
@@ -40,7 +47,8 @@ def start(kind: str, work: Work, run: str = "") -> Job:
 
 
 def describe(job: Job) -> dict[str, Any]:
-    return {"id": job.id, "state": job.state, "progress": job.progress, "message": job.message}
+    stored = {"id": job.id, "state": job.state, "progress": job.progress, "message": job.message}
+    return stored | _unsaved.get(job.id, {})
 
 
 def tidy_jobs() -> None:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from xylograph.core.batching import batches_of
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Span
 from xylograph.core.spans.sentences import sentence_edges
@@ -19,7 +20,7 @@ from xylograph.web import jobs
 from xylograph.web.annotation import Annotation, Clash, merged
 from xylograph.web.catalogue import Run
 from xylograph.web.models import Job, Passage
-from xylograph.web.reading import STRETCH, predictor_of, stretches
+from xylograph.web.reading import STRETCH, predictor_of
 
 # A longer line is corrected by the sentence.
 WHOLE_LINE = 300
@@ -55,7 +56,7 @@ def add_passages(run: Run, lines: Sequence[str], job: Job) -> dict[str, int]:
         else:
             texts.append(line)
     texts, done = list(filter(str.strip, texts)), 0
-    for part in stretches(texts, list(map(len, texts)), STRETCH):
+    for part in batches_of(texts, STRETCH):
         Passage.objects.bulk_create(
             [_passage(run, each) for each in predictor.results(part)], ignore_conflicts=True
         )

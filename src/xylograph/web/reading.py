@@ -1,10 +1,11 @@
 """Runs the chosen models over a text, and gives the result for a page or as a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from xylograph.core.batching import batches_of
 from xylograph.core.errors import UserError
 from xylograph.core.examples import Span
 from xylograph.core.foreign import refuse_other_script
@@ -38,15 +39,6 @@ def predictor_of(runs: Sequence[Run]) -> Predictor:
     return Predictor([run.opened(saved_model) for run in runs], PredictSettings())
 
 
-def stretches(lines: Sequence[Any], sizes: Sequence[int], room: int) -> Iterator[Sequence[Any]]:
-    start = size = 0
-    for end, length in enumerate(sizes, 1):
-        size += length + 1
-        if size >= room or end == len(lines):
-            yield lines[start:end]
-            start, size = end, 0
-
-
 def _read(lines: Sequence[str], runs: Sequence[Run], job: Job | None = None) -> list[dict[str, Any]]:
     encoders = [run for run in runs if run.facts["kind"] == "encoder"]
     others = [run for run in runs if run not in encoders]
@@ -57,7 +49,7 @@ def _read(lines: Sequence[str], runs: Sequence[Run], job: Job | None = None) -> 
     for script in filter(None, (each.script for each in (predictor, restorer) if each)):
         refuse_other_script(lines, _("The text"), script)
     stored: list[dict[str, Any]] = []
-    for part in stretches(lines, list(map(len, lines)), STRETCH):
+    for part in batches_of(lines, STRETCH):
         for result in predictor.results(part) if predictor else map(Result, part):
             layers = {task: list(spans) for task, spans in result.layers.items()}
             gaps = restorer(result.text)["gaps"] if restorer else []

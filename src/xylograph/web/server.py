@@ -1,8 +1,8 @@
 """The `serve` command."""
 
+import os
 import sys
 from getpass import getpass
-from os import chdir
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
@@ -60,12 +60,14 @@ def _listen(settings: ServeSettings) -> None:
     print(f"http://{host}:{server.effective_port}/", flush=True)
     log.info("Open that address in a browser. Ctrl-C stops the workbench.")
     server.run()
+    # Python's own exit aborts while a job's thread is inside torch. Whatever was answered is on disk.
+    os._exit(0)
 
 
 def serve(settings: ServeSettings) -> None:
     if not Path(settings.workspace).is_dir():
         raise UserError(f"--workspace {settings.workspace}: there is no such folder. Check the path.")
-    chdir(settings.workspace)  # the paths in a run's settings start from here
+    os.chdir(settings.workspace)  # the paths in a run's settings start from here
     home = Path("workbench").absolute()
     configure(home, settings.host in _LOOPBACK, settings.origin)
     from django.contrib.auth.models import User
