@@ -13,7 +13,7 @@ from xylograph.retrieval.index import Index, cached_index, unpunctuated_parts, w
 from xylograph.retrieval.matching import Match, exact_places, similar_matches
 from xylograph.retrieval.settings import Query
 
-CONTEXT, MAX_QUERY = 40, 500
+CONTEXT, MAX_QUERY, MAX_CHARACTERS = 40, 500, 200_000_000
 _SHOWN = ("id", "title", "source", "url", "licence", "date", "section")
 
 
@@ -25,20 +25,26 @@ class Concordance:
         ]
         self.script = known_script(path, language) or fitting_script(next(self.corpus.texts()), str(path))
         files = self.corpus.files + self.held_out
-        folder = cached_index(
-            path, files, self.script, lambda out: write_index(self._texts(out), self.script, out), encoding
-        )
+        folder = cached_index(path, files, self.script, self._write_index, encoding)
         self.index, self.sources = Index(folder, self.script), read_json(folder / "sources.json")
 
-    def _texts(self, folder: Path) -> Iterator[str]:
-        sources = []
+    def _parts(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each text, and where it is from."""
         documents: Iterator[Document] = chain(self.corpus, *map(parquet_documents, self.held_out))
         for document in documents:
             for part in ("text", "commentary"):
                 if text := getattr(document, part):
-                    sources.append({**{key: getattr(document, key) for key in _SHOWN}, "part": part})
-                    yield text
+                    yield text, {**{key: getattr(document, key) for key in _SHOWN}, "part": part}
+
+    def _write_index(self, folder: Path) -> None:
+        # Reading takes seconds where indexing takes minutes, so the size is known first.
+        sources, size = [], 0
+        for text, source in self._parts():
+            if (size := size + len(text)) > MAX_CHARACTERS:
+                raise UserError(f"Search takes up to {MAX_CHARACTERS:,} characters. Divide the corpus.")
+            sources.append(source)
         write_json(folder / "sources.json", sources)
+        write_index((text for text, _ in self._parts()), self.script, folder)
 
     def _hit(self, match: Match) -> dict[str, Any]:
         index, number = self.index, self.index.number_at(match.first)

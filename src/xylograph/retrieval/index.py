@@ -11,13 +11,11 @@ import regex
 from filelock import FileLock
 
 from xylograph.core.artifact import digest_of
-from xylograph.core.errors import UserError
 from xylograph.core.pinned import cache_folder
 from xylograph.core.progress import log
 from xylograph.core.script import Memo, Script
 from xylograph.core.textfile import read_json, write_json
 
-MAX_CHARACTERS = 200_000_000
 # Between two texts, and for a unit of a query that no text has.
 BORDER, UNSEEN = 0, -1
 # It is written last.
@@ -53,8 +51,6 @@ def write_index(texts: Iterable[str], script: Script, folder: Path) -> None:
         (folder / "starts.bin").open("wb") as all_starts,
     ):
         for text in texts:
-            if size + len(text) > MAX_CHARACTERS:
-                raise UserError(f"Search takes up to {MAX_CHARACTERS:,} characters. Divide the corpus.")
             units = list(map(units_of.__getitem__, script.pieces(text)))
             starts = np.repeat(np.array(script.piece_starts(text), np.int32), list(map(len, units)))
             starts += np.array([offset for piece in units for _, offset in piece], np.int32)
@@ -87,7 +83,11 @@ def cached_index(
                 shutil.rmtree(outdated, ignore_errors=True)
             log.info("indexing %s, once", owner)
             folder.mkdir(exist_ok=True)
-            write(folder)
+            try:
+                write(folder)
+            except BaseException:  # half an index may be what fills the disk
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
     return folder
 
 
