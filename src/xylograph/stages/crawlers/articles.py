@@ -52,6 +52,8 @@ def _read_article(site: CrawlConfig, frontier: Frontier, url: str, pages: list[P
         html.is_damaged(body, kind, site.encoding) for kind, body in map(frontier.body, pages)
     ):
         yield Dropped(url, "unreadable", "the bytes are damaged, or the page names the wrong encoding", text)
+    elif any(map(html.is_cut_short, trees)):
+        yield Dropped(url, "unreadable", html.TOO_DEEP, text)
     else:
         yield Document(
             url,

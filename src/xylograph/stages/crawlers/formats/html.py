@@ -22,6 +22,8 @@ BLOCKS -= {"ins", "del"}
 HIDDEN = {"head", "script", "style", "noscript", "template", "svg", "button", "select", "iframe", "rt", "rp"}
 _HEAD_TAGS = {"title", "meta", "link", "base", "script", "style", "noscript", "template"}
 _PARSER = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+_MAX_DEPTH = 2048
+TOO_DEEP = f"{_MAX_DEPTH:,} tags are open at once. Save the page again from a browser, as text."
 # What survives trafilatura: it deletes the characters that this Python's Unicode tables lack.
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which no text has
@@ -61,6 +63,14 @@ def parse_page(body: bytes, content_type: str = "", encoding: str | None = None)
         strays[-1].tail, content.text = (strays[-1].tail or "") + (content.text or ""), None
         content[:0] = strays
     return tree
+
+
+def is_cut_short(tree: etree._Element) -> bool:
+    """libxml2 stops without a word at its greatest depth, where tags that are never closed can lead."""
+    depth = 1
+    while len(tree):
+        tree, depth = tree[-1], depth + 1
+    return depth >= _MAX_DEPTH
 
 
 @cache

@@ -32,6 +32,8 @@ def read_html(member: Member, source: Source) -> Iterator[Entry]:
             f"{member.name}: the bytes are damaged, or it names the wrong encoding. Give --encoding."
         )
     tree = html.parse_page(data, "", source.encoding)
+    if html.is_cut_short(tree):
+        raise UserError(f"{member.name}: {html.TOO_DEEP}")
     yield Document(member.name, html.main_text(tree), html.find_title(tree), date=html.find_date(tree))
 
 
