@@ -107,6 +107,7 @@ def test_a_study_is_run_judged_and_not_run_again(study, tmp_path, tables):
         ('stage = "tool"', 'stage = "tools"', r"\[run.sport\].*Did you mean 'tool'"),
         ('model = "linear"', 'modle = "linear"', r"\[run.words\].*Did you mean 'model'"),
         ('model = "linear"', 'winner_of = "topics"', "no winner"),
+        ('test = "/', '# "/', "topics has no test set"),
         ("sport.py", "sport's", "No closing quotation"),
         (", 57.4]", "]", "1 cells for 2 columns"),
     ],

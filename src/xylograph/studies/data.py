@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from xylograph.core.artifact import read_manifest
-from xylograph.core.errors import UserError
 from xylograph.core.examples import Example
 from xylograph.core.textfile import write_json_lines
 from xylograph.stages.classify import splits as classify
@@ -20,7 +19,7 @@ def examples_of(run: Run) -> dict[str, list[Example]]:
         config = run.config.model_copy(update={} if run.config.dev else {"folds": 1})
         examples = classify.read_splits(config, run.script).examples
     if "test" not in examples:
-        raise UserError(f"{run.name} has no test set, so nothing can be compared with it. Give it one.")
+        raise run.no_test()
     return examples
 
 

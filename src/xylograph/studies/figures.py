@@ -14,7 +14,7 @@ from xylograph.report.bootstrap import Tally, interval, paired_bootstrap, score_
 from xylograph.studies.runs import Run, earlier_run
 from xylograph.studies.settings import FIGURE, Claim
 
-SCORES, TIMES = ("f1", "boundary_f1", "character_f1"), ("seconds", "training")
+TIMES = ("seconds", "training")
 
 
 class Figure(NamedTuple):
@@ -51,6 +51,14 @@ def _sd(seeds: Sequence[Tally]) -> float | None:
     return stdev(score_of([each]) for each in seeds) if len(seeds) > 1 else None
 
 
+def _scores(run: Run, of_model: bool) -> list[str]:
+    scores = ["f1", "boundary_f1", "character_f1"] if (run.like or run).stage == "label" else ["f1"]
+    if run.stage == "tool":
+        scores.append("seconds")
+    trains = run.config.train if run.stage == "tool" else of_model
+    return [*scores, "training"] if trains else scores
+
+
 def figures(written: str, runs: Mapping[str, Run]) -> Iterator[Figure]:
     """Those that a cell or a claim names. It needs no results, so a mistake is found before any training."""
     [(name, pattern, other_test, score)] = re.findall(FIGURE, written)
@@ -60,14 +68,12 @@ def figures(written: str, runs: Mapping[str, Run]) -> Iterator[Figure]:
     tests = [source.title for source in getattr(run.config, "other_tests", [])]
     if other_test and other_test not in tests:
         raise UserError(f"{written}: {name} has no such other test. {suggest(other_test, tests)}")
-    times = TIMES[: 1 + bool(run.config.train)] if run.stage == "tool" else TIMES[1:] * bool(pattern)
-    known = [*SCORES[: 3 if (run.like or run).stage == "label" else 1], *times]
-    if score and score not in known:
+    if score and score not in (known := _scores(run, of_model=bool(pattern))):
         raise UserError(f"{written}: {name} has no such score. {suggest(score, known)}")
     models = [model for model in run.models if fnmatch(model, pattern)] if pattern else [""]
     if not models:
         raise UserError(f"{written}: {name} keeps no such model. {suggest(pattern, run.models)}")
-    return (Figure(run, model, other_test, score or SCORES[0]) for model in models)
+    return (Figure(run, model, other_test, score or "f1") for model in models)
 
 
 def sides(claim: Claim, runs: Mapping[str, Run]) -> list[list[Figure]]:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from xylograph.core.artifact import read_manifest
 from xylograph.core.errors import UserError, suggest
+from xylograph.core.pinned import is_address
 from xylograph.core.profile import load_profile
 from xylograph.core.progress import log
 from xylograph.core.recipe import Settings, filled, resolve
@@ -23,15 +24,23 @@ from xylograph.stages.pretrain.config import PretrainConfig
 from xylograph.stages.tokenization.config import TokenizeConfig
 from xylograph.studies.settings import Study, ToolConfig, WordsConfig
 
-# Each stage's settings, and the module whose `run` takes them.
-STAGES: dict[str, tuple[type[Settings], str]] = {
-    "crawl": (CrawlConfig, "stages.crawlers.stage"),
-    "tokenize": (TokenizeConfig, "stages.tokenization.stage"),
-    "pretrain": (PretrainConfig, "stages.pretrain.stage"),
-    "classify": (ClassifyConfig, "stages.classify.stage"),
-    "label": (LabelConfig, "stages.label.stage"),
-    "words": (WordsConfig, "studies.words"),
-    "tool": (ToolConfig, "studies.tools"),
+
+class Stage(NamedTuple):
+    settings: type[Settings]
+    module: str
+    """Its `run` takes the settings."""
+    likes: tuple[str, ...] = ()
+    """The stages whose data it can take."""
+
+
+STAGES = {
+    "crawl": Stage(CrawlConfig, "stages.crawlers.stage"),
+    "tokenize": Stage(TokenizeConfig, "stages.tokenization.stage"),
+    "pretrain": Stage(PretrainConfig, "stages.pretrain.stage"),
+    "classify": Stage(ClassifyConfig, "stages.classify.stage"),
+    "label": Stage(LabelConfig, "stages.label.stage"),
+    "words": Stage(WordsConfig, "studies.words", ("classify",)),
+    "tool": Stage(ToolConfig, "studies.tools", ("classify", "label")),
 }
 
 
@@ -66,10 +75,20 @@ class Run:
         found = labellers_of(config, self.script.profile) if self.stage == "label" else classifiers_of(config)
         return [candidate.name for candidate in found if candidate.eligible]
 
+    @property
+    def may_have_test(self) -> bool:
+        """A corpus may hold one out, and may be yet to make."""
+        if self.stage == "classify":
+            return bool(self.config.test or self.config.test_share)
+        paths = (source.path for source in self.config.train)
+        return bool(self.config.test) or not all(is_address(path) or Path(path).is_file() for path in paths)
+
+    def no_test(self) -> UserError:
+        return UserError(f"{self.name} has no test set, so nothing can be compared with it. Give it one.")
+
     def best_over_encoder(self) -> str:
-        metrics = self.metrics
         score = "f1" if self.stage == "label" else "macro_f1"
-        rows = [row for row in metrics["comparison"] if row["model"].startswith("bert")]
+        rows = [row for row in self.metrics["comparison"] if row["model"].startswith("bert")]
         return max(rows, key=lambda row: row["dev"][score]["mean"])["model"].partition("@")[0]
 
     def make(self) -> None:
@@ -78,7 +97,7 @@ class Run:
             return
         if self.winner_of:
             self.config = self.config.model_copy(update={"model": [self.winner_of.best_over_encoder()]})
-        import_module(f"xylograph.{STAGES[self.stage][1]}").run(self.config, *filter(None, [self.like]))
+        import_module(f"xylograph.{STAGES[self.stage].module}").run(self.config, *filter(None, [self.like]))
 
 
 def earlier_run(name: Any, runs: Mapping[str, Run]) -> Run:
@@ -97,10 +116,12 @@ def _planned(name: str, given: dict[str, Any], out: Path, earlier: Mapping[str, 
     winner_of = earlier_run(keys.pop("winner_of"), earlier) if "winner_of" in keys else None
     if winner_of and not any(model.startswith("bert") for model in winner_of.models):
         raise UserError(f"{winner_of.name} has no model over an encoder, and so no winner. Name another run.")
-    config = resolve(STAGES[stage][0], recipe, {**keys, "out": shared or str(out / name)})
+    config = resolve(STAGES[stage].settings, recipe, {**keys, "out": shared or str(out / name)})
     like = earlier_run(keys["like"], earlier) if "like" in keys else None
-    if like and like.stage not in ("classify", "label")[: 1 if stage == "words" else 2]:
+    if like and like.stage not in STAGES[stage].likes:
         raise UserError(f"{like.name} has no labelled data of that kind. Give `like` another run.")
+    if like and not like.may_have_test:
+        raise like.no_test()
     return Run(name, stage, config, bool(shared), like, winner_of)
 
 
