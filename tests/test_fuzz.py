@@ -14,6 +14,7 @@ from xylograph.core.corpus import Document
 from xylograph.core.spans.reading import read_annotated
 from xylograph.core.spans.settings import SpanSettings
 from xylograph.core.spans.sources import Reader
+from xylograph.core.textfile import split_lines
 from xylograph.stages.crawlers.config import Source
 from xylograph.stages.crawlers.formats.canons import read_daozang, read_kangyur
 from xylograph.stages.crawlers.formats.kanripo import KanripoReader
@@ -72,7 +73,7 @@ def test_kangyur_loses_only_the_second_of_two_readings(pattern):
 
 def read(content, task):
     try:
-        found = read_annotated("file", content.encode(), LZH, "utf-8", task == "pos")
+        found = read_annotated("file", split_lines(content), LZH, task == "pos")
         examples = Reader(task, LZH, SpanSettings()).for_task(found)
     except UserError as error:
         assert str(error).startswith("file")
@@ -113,5 +114,5 @@ def test_a_damaged_line_of_columns_keeps_its_word(lines):
     ],
 )
 def test_a_line_whose_every_tag_is_damaged_keeps_its_text(clean, damaged):
-    found = read_annotated("file", (clean * 9 + damaged).encode(), LZH, "utf-8", True)
+    found = read_annotated("file", split_lines(clean * 9 + damaged), LZH, True)
     assert found.examples[-1].text == "孟子曰" and found.problems

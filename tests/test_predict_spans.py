@@ -16,6 +16,7 @@ from transformers import BertConfig, BertForTokenClassification, BertTokenizer, 
 
 import xylograph
 from xylograph.core.spans.reading import read_annotated
+from xylograph.core.textfile import split_lines
 
 HARD_CASES = [
     *["ཀ་ཀི་ཀུ་ཀེ་ཀོ", "ལུང༌།", "བོད ཡིག", "\u0f43་\u0f42\u0fb7་ཀ\u0f73་\u0f00་ཀ\u0f72\u0fb1", "ཀ་་ཁ", "༄༅། །"],
@@ -70,7 +71,7 @@ def test_taking_the_marks_and_tags_out_gives_back_the_input(chain, language, run
         == text
     )
     for format in ("bioes", "soas", "conllu") if result.layers["pos"] else ():
-        [again] = read_annotated("out", result.written(format).encode(), LZH, "utf-8", False).examples
+        [again] = read_annotated("out", split_lines(result.written(format)), LZH, False).examples
         assert again.text == punctuated
 
 

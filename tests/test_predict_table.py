@@ -32,6 +32,12 @@ def test_a_csv_comes_back_with_its_own_cells_and_two_more(tmp_path, trained):
     assert 0.5 < float(found[3][4]) <= 1
 
 
+@pytest.mark.parametrize("table", ["id,label\n1,a\n2,a\n", "id,text\n1,\n2,\n"])
+def test_a_table_that_lacks_its_texts_gets_no_labels(tmp_path, trained, table):
+    status, _, errors = run("predict", trained, write(tmp_path / "a.csv", table), "--out", tmp_path / "b.csv")
+    assert status == 2 and "the texts have no letters" in errors and not (tmp_path / "b.csv").exists()
+
+
 def test_a_workbook_keeps_its_other_sheets_formulas_and_styles(tmp_path, trained):
     book = Workbook()
     for row in [["id", "Zitat"], *([7, text] for _, text in ROWS)]:

@@ -18,6 +18,7 @@ from xylograph.core.spans.settings import Source, SpanSettings
 from xylograph.core.spans.sources import Reader
 from xylograph.core.spans.words import Entry, read_word_list
 from xylograph.core.spans.writing import written
+from xylograph.core.textfile import split_lines
 from xylograph.report.span_scores import Scorer
 
 WORDS = [("孔子", "nr"), ("適", "v"), ("齊", "ns"), ("。", "w")]
@@ -214,7 +215,7 @@ def test_what_is_written_reads_back_the_same(format, stretches):
     text = toy.text_of(stretches)
     spans = [Span(*span) for span in toy.spans_of(stretches) if span[2] and span[0] < span[1]]
     content = written(text, {"ner": spans}, format)
-    [example] = read_annotated("file", content.encode(), LZH, "utf-8", False).examples
+    [example] = read_annotated("file", split_lines(content), LZH, False).examples
     assert example.text == text
     assert [span for span in example.spans if span.label != "?"] == spans
     if format == "conllu":

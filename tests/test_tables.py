@@ -105,6 +105,7 @@ def test_csv_keeps_every_character(tmp_path_factory, texts):
             "line 1: the bytes are damaged",
         ),
         ("a.tsv", delimited([("a", "bod yig gi skad"), ("b", "rgyal po chen po")]), "line 1.*Wylie"),
+        ("a.csv", "id,label\n1,a\n2,b\n3,a\n4,b\n", "line 2: the texts have no letters"),
         ("a.csv", delimited(ROWS, ",") + 'a,"ཀ\n', "line 19: a quotation mark"),
         ("a.jsonl", '{"text": "ཀ", "label": "a"}\n{"text":', "line 2"),
         ("a.xlsx", "not a workbook", "not a readable workbook"),

@@ -30,7 +30,7 @@ class Member(NamedTuple):
     """Valid until the next member is taken."""
 
     def read(self) -> bytes:
-        with _whole(self.name):
+        with naming_damage(self.name):
             data = self.stream.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise UserError(f"{self.name} is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
@@ -46,7 +46,7 @@ class DamageError(ArchiveError):
 
 
 @contextmanager
-def _whole(name: str | Path) -> Iterator[None]:
+def naming_damage(name: str | Path) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:
@@ -78,7 +78,7 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with _whole(self.budget.name):
+        with naming_damage(self.budget.name):
             data = self.stream.read(min(len(buffer), 1 << 20))
         self.budget.spend(len(data))
         buffer[: len(data)] = data
@@ -143,6 +143,6 @@ def members(path: Path) -> Iterator[Member]:
                 parent = name if is_archive(file) else Path(name).parent
                 yield Member(Path(parent, member.name).as_posix(), member.stream)
         return
-    with _whole(path):
+    with naming_damage(path):
         found = _file_members(path, path.name)
         yield from (each for each in found if not (is_archive(path) and _is_hidden(PurePath(each.name))))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xylograph.core.errors import UserError
-from xylograph.core.foreign import require_script
+from xylograph.core.foreign import require_text_column
 from xylograph.core.headers import (
     LABEL_NAMES,
     NAME_THEM,
@@ -107,7 +107,7 @@ def read_examples(
     table = parse_table(data, name, settings.sheet, settings.encoding)
     examples = table_examples(table, settings, script, group_column)
     if script and check_script:
-        require_script([(example.line, example.text) for example in examples], name, script)
+        require_text_column([(example.line, example.text) for example in examples], name, script)
     return examples
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,11 @@ def script_share(text: str, script: Script) -> float:
     """The share of the text's letters that belong to the script; 0 where it has none."""
     letters = "".join(_WRITTEN.findall(text))
     return 1 - len(re.sub(script.letter + "+", "", letters)) / len(letters) if letters else 0.0
+
+
+def below_title(texts: Iterable[str], script: Script) -> int:
+    """Where the texts start. A title, or a header in the user's own words, has none of the script."""
+    return next((number for number, text in enumerate(texts) if re.search(script.letter, text)), 0)
 
 
 def known_script(run: Path, language: str | None) -> Script | None:
@@ -91,6 +96,17 @@ def require_script(texts: Sequence[tuple[int, str]], name: str, script: Script, 
     if len(foreign) > (1 - least) * len(lettered):
         advice = diagnose("\n".join(text for _, text in foreign), script).advice
         raise UserError(f"{name}, line {foreign[0][0]}: the text is not {script.profile.name}: {advice}")
+
+
+def require_text_column(
+    texts: Sequence[tuple[int, str]], name: str, script: Script, least: float = 0.5
+) -> None:
+    """Where a table lacks its texts, the column that is taken for them may be one of row numbers."""
+    if not any(_WRITTEN.search(text) for _, text in texts):
+        raise UserError(
+            f"{name}, line {texts[0][0]}: the texts have no letters. Check the file, and --text-column."
+        )
+    require_script(texts, name, script, least)
 
 
 def refuse_other_script(lines: Sequence[str], name: str, script: Script) -> None:

@@ -96,7 +96,8 @@ def _aligned(
 
 def score_spans(predictions: str, gold: str, settings: EvaluateSettings) -> dict[str, Any]:
     script = _script(settings, gold)
-    found = read_annotated(*read_file(predictions), script, settings.encoding, settings.task in WORD_TASKS)
+    name, data = read_file(predictions)
+    found = read_annotated(name, lines_of(name, data, settings.encoding), script, settings.task in WORD_TASKS)
     labels = {span.label for example in found.examples for span in example.spans}
     by_labels = (
         "segment"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from xylograph.core.errors import UserError
-from xylograph.core.foreign import require_script
+from xylograph.core.foreign import below_title, require_text_column
 from xylograph.core.headers import column_name, row_texts
 from xylograph.core.pinned import read_file
 from xylograph.core.progress import log
@@ -33,8 +33,7 @@ def _header_and_texts(
 ) -> tuple[Row | None, dict[int, str]]:
     header, rows = row_texts(table, column, script)
     if header is None:
-        # A header in the user's own words, and a title above it, are not in the script.
-        first = next((number for number, (_, text) in enumerate(rows[:20]) if len(script.hashes(text))), 0)
+        first = below_title((text for _, text in rows[:20]), script)
         header, rows = rows[first - 1][0].cells if first else None, rows[first:]
     if not rows:
         raise UserError(f"{table.name} has no rows to label. Write a text in each row.")
@@ -99,7 +98,7 @@ def label_table(predictor: Predictor, source: str, out: Path, settings: TableSet
             f"--out {out}: {name} comes back whole only as {' or '.join(endings)}. End the name so."
         )
     header, texts = _header_and_texts(table, settings.text_column, script)
-    require_script(list(texts.items()), name, script, least=0.01)
+    require_text_column(list(texts.items()), name, script, least=0.01)
     added: dict[int, Cells] = {
         line: [result.verdict["label"], result.verdict["probability"]]
         for line, result in zip(texts, predictor.results(texts.values()), strict=True)

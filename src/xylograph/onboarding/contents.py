@@ -47,7 +47,7 @@ def read_contents(source: str, settings: TableSettings, script: Script) -> Conte
     tabular = Path(name).suffix.lower() in TABLE_SUFFIXES
     lines = [] if settings.sheet else lines_of(name, data, settings.encoding)
     if lines and has_spans(lines):
-        found = read_annotated(name, data, script, settings.encoding, words=False)
+        found = read_annotated(name, lines, script, words=False)
         return Contents("file of spans", "sentence", lambda: found.examples, found.notes())
     filled = [Example(line, "", number) for number, line in enumerate(lines, 1) if line.strip()]
     if tabular or sum("\t" in each.text.strip() for each in filled) > len(filled) / 2:

@@ -78,10 +78,9 @@ def make_workspace(folder: Path, settings: InitSettings) -> list[str]:
         raise UserError(f"{folder} is a file. Name a folder.")
     with TemporaryDirectory(prefix="xylograph-") as scratch:
         draft = Path(scratch)
+        # The folders' READMEs link to a manual that a workspace lacks.
+        skipped = shutil.ignore_patterns("README.md", "__pycache__")
         for stage in (*STAGES, "translate", "studies"):
-            skipped = shutil.ignore_patterns(
-                "README.md", "__pycache__"
-            )  # the former link to the checkout's manual
             shutil.copytree(WORKSPACE / stage, draft / stage, ignore=skipped, copy_function=shutil.copyfile)
         if settings.language:
             _write_own_run(settings, settings.language, folder, draft)

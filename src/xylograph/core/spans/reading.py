@@ -193,9 +193,9 @@ def _paragraphs(lines: Sequence[Line]) -> dict[int, int]:
     return {number: run[0][0] for run in runs for number, _ in run}
 
 
-def read_annotated(name: str, data: bytes, script: Script, encoding: str | None, words: bool) -> Annotated:
+def read_annotated(name: str, lines: list[str], script: Script, words: bool) -> Annotated:
     """`words` says that spaces in plain text stand between words, and are no part of the text."""
-    lines = forms_and_tags(lines_of(name, data, encoding))
+    lines = forms_and_tags(lines)
     format, numbered = format_of(lines), list(enumerate(lines, 1))
     if format == "jsonl":
         return _json_examples(lines, name)

@@ -8,12 +8,12 @@ from pathlib import Path
 from xylograph.core.corpus import parquet_documents, split_files
 from xylograph.core.errors import UserError, suggest
 from xylograph.core.examples import Example
-from xylograph.core.foreign import require_script, script_share
+from xylograph.core.foreign import below_title, require_script
 from xylograph.core.pinned import source_members
 from xylograph.core.script import Memo, Script
 from xylograph.core.spans import tasks
 from xylograph.core.spans.conversion import converter
-from xylograph.core.spans.reading import Annotated, read_annotated
+from xylograph.core.spans.reading import Annotated, lines_of, read_annotated
 from xylograph.core.spans.settings import Source, SpanSettings
 from xylograph.core.spans.view import Layout
 from xylograph.core.spans.writing import inserted, missing_marks
@@ -39,9 +39,8 @@ def _files(source: Source, script: Script, settings: SpanSettings, words: bool) 
     for member in source_members(source.path):
         if source.selects(member.name):
             alone = not several and member.name == Path(source.path).name and "://" not in source.path
-            found = read_annotated(
-                source.path if alone else member.name, member.read(), script, settings.encoding, words
-            )
+            name = source.path if alone else member.name
+            found = read_annotated(name, lines_of(name, member.read(), settings.encoding), script, words)
             if several and not (source.running or settings.running):
                 found.examples = [replace(example, piece=found.name) for example in found.examples]
             yield found
@@ -91,9 +90,7 @@ class Reader:
         if not found.examples:
             return []
         if found.format == "text":
-            # A title or a header in another script is no example.
-            texts = (each.text for each in found.examples)
-            first = next((number for number, text in enumerate(texts) if script_share(text, self.script)), 0)
+            first = below_title((each.text for each in found.examples), self.script)
             found = replace(found, examples=found.examples[first:])
         require_script([(each.line, each.text) for each in found.examples[:2000]], found.name, self.script)
         if self.task in tasks.CLAUSE_TASKS:

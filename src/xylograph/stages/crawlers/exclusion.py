@@ -21,25 +21,24 @@ SENTENCE_UNITS = 50
 
 
 def _items(name: str, data: bytes, script: Script) -> list[str]:
-    """The texts of a test file in any of our formats. One that could be either is read both ways."""
-    texts = []
-    if not name.lower().endswith((".json", ".xlsx", ".xlsm")) and has_spans(lines_of(name, data, None)):
-        texts = [example.text for example in read_annotated(name, data, script, None, False).examples]
-    return ["\n".join(texts), *texts, *_cells(name, data)]
+    """The texts of a test file in any of our formats. One that could be either is read both ways.
 
-
-def _cells(name: str, data: bytes) -> list[str]:
-    """A label among them is harmless: it matches nothing."""
+    A label among them is harmless: it matches nothing.
+    """
     suffix = Path(name).suffix.lower()
     if suffix in {".xlsx", ".xlsm"}:
         return [cell for rows in read_sheets(data, name).values() for row in rows for cell in row.cells]
+    lines, texts = lines_of(name, data, None), []
+    if suffix != ".json" and has_spans(lines):
+        texts = [example.text for example in read_annotated(name, lines, script, words=False).examples]
+        texts.append("\n".join(texts))
     if suffix in TABLE_SUFFIXES:
-        return [cell for row in parse_table(data, name).rows for cell in row.cells]
+        return [*texts, *(cell for row in parse_table(data, name).rows for cell in row.cells)]
     if suffix == ".conllu":  # its other columns would match stray words
-        return []
+        return texts
     # Sentences may be cells, lines, or blocks with a word on each line, and they may follow on each other.
-    running = "\n".join(lines_of(name, data, None))
-    return [running, *running.split("\n\n"), *re.split(r"[\t\n]", running)]
+    running = "\n".join(lines)
+    return [*texts, running, *running.split("\n\n"), *re.split(r"[\t\n]", running)]
 
 
 class Exclusion:

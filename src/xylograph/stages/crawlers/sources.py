@@ -10,7 +10,7 @@ from typing import cast
 
 from xxhash import xxh3_64_intdigest
 
-from xylograph.core.archives import DAMAGE, ArchiveError, Member, folder_files, is_archive
+from xylograph.core.archives import ArchiveError, Member, folder_files, is_archive, naming_damage
 from xylograph.core.artifact import digest, digest_of
 from xylograph.core.corpus import Document
 from xylograph.core.errors import UserError
@@ -86,19 +86,18 @@ def _file_entries(source: Source, script: Script) -> Iterator[Entry]:
             continue
         found = True
         try:
-            reader = readers.get(source.format or _format(member))
-            if not reader:
-                raise _Unsupported(
-                    f"{member.name}: this kind of file is not read. Save it as text, or give --format."
-                )
-            named = re.search(source.names, member.name) if source.names else None
-            for entry in reader(member, source):
-                for field in ("date", "section"):
-                    if named and isinstance(entry, Document) and named.groupdict().get(field):
-                        setattr(entry, field, named[field])
-                yield entry
-        except DAMAGE as error:
-            raise UserError(f"{path} is damaged or cut short ({error}). Get it again.") from None
+            with naming_damage(path):
+                reader = readers.get(source.format or _format(member))
+                if not reader:
+                    raise _Unsupported(
+                        f"{member.name}: this kind of file is not read. Save it as text, or give --format."
+                    )
+                named = re.search(source.names, member.name) if source.names else None
+                for entry in reader(member, source):
+                    for field in ("date", "section"):
+                        if named and isinstance(entry, Document) and named.groupdict().get(field):
+                            setattr(entry, field, named[field])
+                    yield entry
         except UserError as error:
             # One bad file among thousands is counted. One that the user named is an error.
             if alone or isinstance(error, ArchiveError):
