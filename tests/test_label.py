@@ -94,6 +94,22 @@ def test_one_long_line_is_enough(tmp_path):
     )
 
 
+def test_a_crf_learns_as_much_from_running_text_as_from_lines(tmp_path):
+    rng, letters, finals = random.Random(0), han("letters", 200), "也矣焉乎哉耳邪兮"
+
+    def clauses(count):
+        return [
+            "".join(rng.choices(letters, k=rng.randint(2, 9))) + rng.choice(finals) + "。"
+            for _ in range(count)
+        ]
+
+    train, dev = clauses(600), write(tmp_path / "dev.txt", "".join(clauses(100)))
+    for name, joiner in {"running": "", "lines": "\n"}.items():
+        text = joiner.join("".join(train[at : at + 6]) for at in range(0, len(train), 6))
+        keys = {"train": write(tmp_path / f"{name}.txt", text), "dev": dev, "out": tmp_path / name}
+        assert xylograph.label(task="break", language="lzh", model="crf", **keys)["dev"]["f1"] > 0.98
+
+
 def test_oddities_and_leakage_are_said(tmp_path, annotated):
     seen = toy.sentences("lzh", "train", 1)[0]
     test = write(tmp_path / "test.txt", toy.tagged([seen, [("甲乙丙丁戊己", "t"), ("。", "w")]]) + "\n")

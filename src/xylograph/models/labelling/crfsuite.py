@@ -25,6 +25,8 @@ _EPOCHS, _SMALL_SET_EPOCHS, _SMALL_SET = 5, 10, 50_000
 # Beyond this many cells, features that occur once cost more memory than they are worth.
 _MANY_CELLS = 1_000_000
 _CHUNK_CELLS = 200_000
+# A perceptron learns once from a row, however long. So a paragraph is cut, after its features are made.
+_WHOLE_ROW_CELLS, _PART_CELLS = 256, 64
 
 
 class Crf(Labeller):
@@ -86,7 +88,10 @@ class Crf(Labeller):
         trainer.set_params({"max_iterations": epochs, "feature.possible_transitions": True})
         for row in rows:
             cells = find(keys, found.pop(0)).tolist()
-            trainer.append([[str(key) for key in cell if key >= 0] for cell in cells], map(str, row.tags))
+            named, tags = [[str(key) for key in cell if key >= 0] for cell in cells], row.tags
+            step = _PART_CELLS if len(tags) > _WHOLE_ROW_CELLS else _WHOLE_ROW_CELLS
+            for start in range(0, len(tags), step):
+                trainer.append(named[start : start + step], map(str, tags[start : start + step]))
         with TemporaryDirectory(prefix="xylograph-") as scratch:
             if os.name == "posix":  # CRFsuite shuffles with the C library's generator
                 ctypes.CDLL(None).srand(1)
