@@ -75,6 +75,7 @@ endif
 install: .venv/installed
 
 .venv/installed: pyproject.toml
+	@echo "Installing into .venv, which takes a few minutes and prints little."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "$(TORCH)" 2>/dev/null || \
 	  $(BIN)/pip install --quiet "$(TORCH)" --extra-index-url "$(TORCH_INDEX)"

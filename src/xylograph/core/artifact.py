@@ -182,6 +182,8 @@ class Artifact:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_json(self.folder / WORK / MANIFEST, {**manifest, **facts, "files": files})
         _move_in(self.folder)
+        if "report.html" in files:
+            log.info("the report is %s", self.folder / "report.html")
         spared = {path.relative_to(self.folder / WORK).parts[0] for path in spare}
         for leftover in (self.folder / WORK).glob("draft-*"):
             if not spared & {leftover.name, f"{leftover.name}-scratch"}:
