@@ -133,6 +133,13 @@ def test_a_tool_that_fails_is_named(study, tmp_path, tool, message):
         xylograph.reproduce(study, out="out")
 
 
+def test_a_claim_gets_no_verdict_from_a_handful_of_items(study, tmp_path, tables):
+    few = write(tmp_path / "few.tsv", "\n".join(tables["test"].read_text().splitlines()[::5]))
+    write(study, study.read_text().replace(str(tables["test"]), str(few)))
+    claim = xylograph.reproduce(study, out="out")["claims"][0]
+    assert (claim["lead"] > 0.3, claim["interval"], claim["verdict"]) == (True, None, "too few test items")
+
+
 def test_a_shared_run_never_stands_in_for_a_model_that_it_lacks(study, trained):
     write(study, study.read_text().replace("[run.topics]", f'[run.topics]\nshared = "{trained}"'))
     with pytest.raises(xylograph.UserError, match="made without majority"):

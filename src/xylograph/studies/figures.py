@@ -93,13 +93,15 @@ def judged(claim: Claim, runs: Mapping[str, Run]) -> dict[str, Any]:
         for name, side in (("better", better), ("worse", worse))
     }
     pairs = paired_bootstrap(pooled, [("better", "worse")])
-    lead, bounds = (
-        score_of(pooled["better"]) - score_of(pooled["worse"]),
-        pairs[0]["interval"] if pairs else None,
-    )
+    lead = score_of(pooled["better"]) - score_of(pooled["worse"])
+    bounds = pairs[0]["interval"] if pairs else None
     spread = max(_sd(seeds) or 0 for seeds in better + worse)
-    clear = bounds and bounds[0] * bounds[1] > 0 and abs(lead) > spread
-    verdict = "within the noise" if not clear else "held" if lead > 0 else "reversed"
+    if not bounds:
+        verdict = "too few test items"
+    elif bounds[0] * bounds[1] <= 0 or abs(lead) <= spread:
+        verdict = "within the noise"
+    else:
+        verdict = "held" if lead > 0 else "reversed"
     return {
         "says": claim.says,
         "published": claim.published,
