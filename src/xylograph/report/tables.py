@@ -35,6 +35,6 @@ def interval_sentence(metrics: dict[str, Any], score: str, title: str) -> str:
 def lead_table(metrics: dict[str, Any]) -> Cells:
     table = [["Model", "Against", f"Lead on {'test' if 'test' in metrics else 'dev'}", "95% interval", "p"]]
     for pair in metrics["bootstrap"]:
-        lead, low, high = (f"{100 * value:+z.1f}" for value in (pair["lead"], *pair["interval"]))
+        lead, low, high = (f"{100 * value:+.1f}" for value in (pair["lead"], *pair["interval"]))
         table.append([pair["model"], pair["against"], lead, f"{low} to {high}", f"{pair['p']:.3f}"])
     return table
