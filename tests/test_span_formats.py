@@ -269,3 +269,9 @@ def test_what_macos_adds_to_a_folder_is_passed_over(tmp_path):
         "孔子曰"
     ]
     assert len(documents(tmp_path / "d")) == 1
+
+
+@pytest.mark.parametrize(("line", "text"), [("{\tS-y", "{"), ("{/y", "{"), ("{}\ty -", "{}")])
+def test_a_brace_in_the_text_does_not_make_a_file_json(line, text):
+    [example] = read_annotated("file", [line], LZH, False).examples
+    assert (example.text, example.spans[0][:3]) == (text, (0, len(text), "y"))

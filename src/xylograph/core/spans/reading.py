@@ -23,6 +23,8 @@ _TAGGED = re.compile(r"(.+)[/／]([A-Za-z?][-\w.+:$~]*)", re.ASCII)
 # A narrow no-break space joins a Mongolian suffix to its word.
 _WORD = re.compile(r"\S+(?:\u202f\S+)*")
 _MISTYPED = re.compile(r"([^\x00-\x7f]+)[.\\_|]?([A-Za-z]+)")
+# A brace that a tag follows is text.
+_JSON_OBJECT = re.compile(r"(?!.*\t\S+ -$)\s*\{\s*(?:[\"'“}]|\w+\s*:|$)")
 _BLOCK_FORMATS: dict[str, Callable[[list[Line], Problems], Iterator[Token]]] = {
     "conllu": columns.conllu_tokens,
     "columns": columns.column_tokens,
@@ -56,9 +58,7 @@ def format_of(lines: Sequence[str]) -> str:
     def most(test: Callable[[str], Any], items: Sequence[str]) -> bool:
         return sum(map(bool, map(test, items))) > len(items) / 2
 
-    if most(lambda line: line.lstrip().startswith("{"), sample) or re.match(
-        r"\s*\[\s*\{", "".join(filled[:2])
-    ):
+    if most(_JSON_OBJECT.match, sample) or re.match(r"\s*\[\s*\{", "".join(filled[:2])):
         return "jsonl"
     if most(columns.is_conllu_line, sample):
         return "conllu"
