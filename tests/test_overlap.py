@@ -46,7 +46,7 @@ def test_what_is_covered_is_what_a_plain_search_finds(items, text):
         if text.startswith(run, start)
         for step in range(len(run))
     }
-    assert set(np.flatnonzero(Overlap(map(LZH.hashes, items)).covered(LZH.hashes(text)))) == expected
+    assert set(np.flatnonzero(Overlap(map(LZH.hashes, items), LZH).covered(LZH.hashes(text)))) == expected
 
 
 def test_the_leakage_index_is_kept_until_the_corpus_changes(tmp_path):

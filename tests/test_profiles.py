@@ -10,8 +10,10 @@ from samples import han, run, tibetan, write, write_rows
 
 import xylograph
 from xylograph import UserError
+from xylograph.data.corpus import Corpus
 from xylograph.labelling.units import AnnotationConventions, PreTokenizer
 from xylograph.text.foreign import fitting_script
+from xylograph.text.overlap import occur_in
 from xylograph.text.profile import load_profile
 from xylograph.text.script import Script
 from xylograph.tokenization.vocabulary import TextEncoder, count_units, unit_tokenizer
@@ -180,3 +182,18 @@ def test_a_draft_takes_no_markup_for_the_script(tmp_path):
     body = "".join(f'<p rend="indented paragraph">{han(seed, 4)}。</p>' for seed in range(30))
     draft = xylograph.profile(write(tmp_path / "a.xml", tei(body)), out=tmp_path / "a.toml")
     assert (draft["name"], draft["punctuation"]) == ("Han", "。")
+
+
+def test_common_words_of_an_unspaced_alphabet_make_neither_a_leak_nor_a_copy(tmp_path):
+    rng, thai = random.Random(0), letters(0x0E01, 0x0E2E)
+    words = ["".join(rng.choices(thai, k=7)) for _ in range(40)]
+    *others, held = ("".join(rng.choices(words, k=300)) for _ in range(4))
+    profile = tmp_path / "thai.toml"
+    xylograph.profile(write(tmp_path / "texts/all.txt", "\n\n".join(others)), out=profile)
+    items = [held[:70], others[0][700:770]]
+    assert occur_in(items, others, Script(load_profile(str(profile)))) == [False, True]
+    for number, text in enumerate([*others, others[0][:-70]]):
+        write(tmp_path / f"books/{number}.txt", text)
+    exclude = write(tmp_path / "test.txt", held[:70])
+    xylograph.corpus(tmp_path / "books", language=profile, exclude=exclude, out=tmp_path / "corpus")
+    assert sorted(Corpus([str(tmp_path / "corpus")]).texts()) == sorted(others)

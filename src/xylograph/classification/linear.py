@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from xylograph.classification.classifier import Classifier
 from xylograph.runtime.folders import WEIGHTS
 from xylograph.runtime.textfile import read_json, write_json
-from xylograph.text.profile import code_points
 from xylograph.text.script import Script
 
 COSTS = (0.1, 0.2, 0.4, 0.8, 1.6)
@@ -82,9 +81,8 @@ def _vectorizers(script: Script) -> list[TfidfVectorizer]:
         analyzers = [lambda spelled: chain.from_iterable(map(inside, _blocks(spelled))), _beginnings]
     elif script.syllabic:
         analyzers = [partial(_unit_ngrams, 2), _character_ngrams]
-    else:  # two letters of an unspaced alphabet, such as Thai, say far less than two Han characters
-        alphabetic = sum(len(code_points(span)) for span in script.profile.letters) < 1000
-        analyzers = [partial(_unit_ngrams, 5 if alphabetic else 2)]
+    else:
+        analyzers = [partial(_unit_ngrams, 5 if script.units_per_syllable > 1 else 2)]
     shared = {"lowercase": False, "sublinear_tf": True, "max_features": MAX_FEATURES, "dtype": np.float32}
     return [TfidfVectorizer(analyzer=analyzer, **shared) for analyzer in analyzers]
 

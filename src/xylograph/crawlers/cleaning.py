@@ -97,7 +97,7 @@ class _FirstPass:
             places.append((batch, row, start, start + record.units, end, record.split != "train"))
             start = end
         self.spool.put(batch, records, np.concatenate([np.zeros(0, np.uint64), *hashes]))
-        return ids, np.array(places, _PLACE), fingerprints(texts, hashes)
+        return ids, np.array(places, _PLACE), fingerprints(texts, hashes, self.hasher.script)
 
 
 class _SecondPass:
@@ -136,7 +136,7 @@ class _SecondPass:
 class Cleaner:
     def __init__(self, config: CorpusConfig, profile: Profile, pool: Pool, scratch: Path) -> None:
         self.config, self.profile, self.pool, self.spool = config, profile, pool, _Spool(scratch)
-        self.ticker = Ticker()
+        self.script, self.ticker = Script(profile), Ticker()
 
     def _copies(self, ids: list[str], places: np.ndarray, prints: np.ndarray) -> dict[int, tuple[str, str]]:
         """The ledger's reason for each copy, and its original."""
@@ -151,7 +151,7 @@ class Cleaner:
             # Training must not have a fuller copy of a held-out text, but readers should.
             return "test-overlap" if prints["units"][copy] > prints["units"][original] else "near-duplicate"
 
-        copies = find_copies(prints, held_out, self.config.similarity, hashes_of)
+        copies = find_copies(prints, held_out, self.config.similarity, hashes_of, self.script)
         return {copy: (reason(copy, original), ids[original]) for copy, original in copies.items()}
 
     def clean(self, records: Iterable[Record], excluded: Sequence[np.ndarray]) -> Iterator[Record]:
@@ -175,7 +175,7 @@ class Cleaner:
             for batch, row, start, middle, _, _ in places[places["held_out"] > 0].tolist()
             if row not in fates[batch]
         ]
-        second = partial(_SecondPass, self.profile, Overlap([*excluded, *held_out]), self.spool)
+        second = partial(_SecondPass, self.profile, Overlap([*excluded, *held_out], self.script), self.spool)
         jobs = zip(range(len(fates)), by_batch, fates, strict=True)
         for done, cleaned in enumerate(self.pool.map(second, jobs)):
             yield from cleaned

@@ -13,7 +13,9 @@ from rensa import RMinHash
 from xxhash import xxh3_128_digest
 
 from xylograph.text.overlap import ngrams
+from xylograph.text.script import Script
 
+# In syllables.
 SHINGLE = 3
 BANDS, BAND_SIZE = 24, 5
 PERMUTATIONS = BANDS * BAND_SIZE
@@ -35,23 +37,23 @@ FINGERPRINT = np.dtype(
 )
 
 
-def shingles(hashes: np.ndarray) -> np.ndarray:
+def shingles(hashes: np.ndarray, script: Script) -> np.ndarray:
     """Each repeat of a shingle counts as a new one, or two texts of the same formulae would look alike."""
-    grams = np.sort(ngrams(hashes, SHINGLE))
+    grams = np.sort(ngrams(hashes, SHINGLE * script.units_per_syllable))
     places = np.arange(len(grams), dtype=np.uint64)
     firsts = places.copy()
     firsts[1:][grams[1:] == grams[:-1]] = 0
     return grams + (places - np.maximum.accumulate(firsts))
 
 
-def likeness(one: np.ndarray, other: np.ndarray) -> float:
+def likeness(one: np.ndarray, other: np.ndarray, script: Script) -> float:
     """The share of two texts' shingles that both have."""
-    both = np.sort(np.concatenate([shingles(one), shingles(other)]))
+    both = np.sort(np.concatenate([shingles(one, script), shingles(other, script)]))
     shared = np.count_nonzero(both[1:] == both[:-1])
     return float(shared / (len(both) - shared))
 
 
-def fingerprints(texts: Sequence[str], hashes: Sequence[np.ndarray]) -> np.ndarray:
+def fingerprints(texts: Sequence[str], hashes: Sequence[np.ndarray], script: Script) -> np.ndarray:
     prints = np.zeros(len(texts), FINGERPRINT)
     if not texts:
         return prints
@@ -60,7 +62,7 @@ def fingerprints(texts: Sequence[str], hashes: Sequence[np.ndarray]) -> np.ndarr
     prints["signs"] = [sum(map(len, each)) for each in words]
     prints["units"] = list(map(len, hashes))
     if len(long := np.flatnonzero(prints["units"] >= MIN_UNITS)):
-        sets = [shingles(hashes[number]) for number in long.tolist()]
+        sets = [shingles(hashes[number], script) for number in long.tolist()]
         edges = np.cumsum([0, *map(len, sets)], dtype=np.uint64)
         minima = RMinHash.digest_matrix_from_flat_token_hashes(np.concatenate(sets), edges, PERMUTATIONS, 0)
         prints["sketch"][long] = np.array(minima.to_rows(), np.uint32).astype(np.uint8)
@@ -97,7 +99,11 @@ def _proposals(sketches: np.ndarray, least: float) -> Iterator[tuple[int, Iterat
 
 
 def find_copies(
-    prints: np.ndarray, favoured: np.ndarray, similarity: float, hashes_of: Callable[[int], np.ndarray]
+    prints: np.ndarray,
+    favoured: np.ndarray,
+    similarity: float,
+    hashes_of: Callable[[int], np.ndarray],
+    script: Script,
 ) -> dict[int, int]:
     """The original of each document that is a copy, both by their numbers.
 
@@ -115,7 +121,7 @@ def find_copies(
     for row, rivals in _proposals(prints["sketch"][numbers], similarity - MARGIN):
         kept = (numbers[rival] for rival in rivals if numbers[rival] not in copies)
         for original in islice(kept, COUNTED_RIVALS):
-            if likeness(hashes_of(numbers[row]), hashes_of(original)) >= similarity:
+            if likeness(hashes_of(numbers[row]), hashes_of(original), script) >= similarity:
                 copies[numbers[row]] = original
                 break
     return copies

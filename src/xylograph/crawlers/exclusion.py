@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xylograph.text.hashing import Hasher, as_array
-from xylograph.text.overlap import SHORTEST, Overlap
+from xylograph.text.overlap import Overlap
 
 # A passage is a line, or a sentence of a longer line than this: canons repeat a test set's formulae on every
 # page, and must not be lost with them. Text without marks is cut by length.
@@ -50,7 +50,8 @@ class Exclusion:
         """The text without its overlapping passages, and those."""
         whole = Cut(text, [], len(hashes))
         covered = self.overlap.covered(hashes)
-        may_be_short = self.overlap.short and any(0 < len(line) < 20 * SHORTEST for line in text.split("\n"))
+        longest = 20 * self.overlap.shortest
+        may_be_short = self.overlap.short and any(0 < len(line) < longest for line in text.split("\n"))
         if not len(hashes) or not (may_be_short or covered.any()):
             return whole
         points = as_array(text)

@@ -36,8 +36,9 @@ def unseen_paragraphs(corpus: Corpus, splits: Splits, script: Script) -> list[st
     overlap = Overlap(
         chain(
             (hasher.hashes(example.text) for examples in scored for example in examples),
-            (hashes for hashes in learnt if len(hashes) >= WINDOW),
-        )
+            (hashes for hashes in learnt if len(hashes) >= WINDOW * script.units_per_syllable),
+        ),
+        script,
     )
     # Short training examples, and those that are too many to index, are looked for as whole paragraphs.
     copies = {

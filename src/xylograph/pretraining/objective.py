@@ -106,6 +106,10 @@ class Objective(nn.Module):
         )
         phrases = (within / within.sum(1, keepdim=True)) @ hidden[:, 1:-1]
         centres = MARGIN + ((numbers + 0.5) * width / count).long()
+        if self.model.config.model_type in _BERT_LAYOUT:
+            # Their classifiers read the first token, so it stands for the whole sequence.
+            phrases = torch.cat([hidden[:, :1], phrases], 1)
+            centres = torch.cat([centres[count // 2, None], centres])
         documents = (surroundings == self.separator).cumsum(1)
         weights = (documents[:, None] == documents[:, centres, None]) * self.rarity[surroundings][:, None]
         logits = self.to_topic(phrases) @ self.model.get_input_embeddings().weight.T

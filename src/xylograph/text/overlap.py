@@ -11,9 +11,9 @@ from xylograph.text.hashing import Hasher
 from xylograph.text.profile import Profile
 from xylograph.text.script import Script
 
-# Items of fewer units are stock phrases and names: they count only where they stand alone on a line.
+# Items of fewer syllables are stock phrases and names: they count only where they stand alone on a line.
 SHORTEST = 5
-# A longer item counts wherever this many of its units stand in a row.
+# A longer item counts wherever this many of its syllables stand in a row.
 WINDOW = 12
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _BATCH_CHARACTERS = 500_000
@@ -52,15 +52,16 @@ class _Sieve:
 
 
 class Overlap:
-    def __init__(self, items: Iterable[np.ndarray]) -> None:
+    def __init__(self, items: Iterable[np.ndarray], script: Script) -> None:
         """Index items, each given as `Script.hashes`."""
+        self.shortest, self.window = (size * script.units_per_syllable for size in (SHORTEST, WINDOW))
         self.short: set[bytes] = set()
         by_size, openings = defaultdict(list), [np.zeros(0, np.uint64)]
         for item in items:
-            size = min(len(item), WINDOW)
-            if size >= SHORTEST:
+            size = min(len(item), self.window)
+            if size >= self.shortest:
                 by_size[size].append(ngrams(item, size))
-                openings.append(ngrams(item[: len(item) - size + SHORTEST], SHORTEST))
+                openings.append(ngrams(item[: len(item) - size + self.shortest], self.shortest))
             elif size:
                 self.short.add(item.tobytes())
         self.grams = {size: _distinct(grams) for size, grams in by_size.items()}
@@ -72,11 +73,11 @@ class Overlap:
         if not self.grams:
             return
         # Few places open as an item does, and only those are followed further.
-        grams = ngrams(hashes, SHORTEST)
+        grams = ngrams(hashes, self.shortest)
         starts = self._openings.passed(grams)
         grams = grams[starts]
-        for size in range(SHORTEST, max(self.grams) + 1):
-            if size > SHORTEST:
+        for size in range(self.shortest, max(self.grams) + 1):
+            if size > self.shortest:
                 starts = starts[: np.searchsorted(starts, len(hashes) - size, "right")]
                 grams = grams[: len(starts)] * _BASE + hashes[starts + size - 1]
             if not len(starts):
@@ -97,7 +98,7 @@ class Overlap:
         """The lines that are a short item, by their numbers."""
         if not self.short:
             return {}
-        ends, numbers = np.cumsum(sizes), np.flatnonzero((sizes > 0) & (sizes < SHORTEST)).tolist()
+        ends, numbers = np.cumsum(sizes), np.flatnonzero((sizes > 0) & (sizes < self.shortest)).tolist()
         lines = (
             (number, hashes[ends[number] - sizes[number] : ends[number]].tobytes()) for number in numbers
         )
@@ -121,7 +122,7 @@ def line_hasher(profile: Profile) -> Callable[[list[str]], Lines]:
 
 def occur_in_lines(items: Sequence[str], texts: Iterable[Lines], script: Script) -> list[bool]:
     hashed = [script.hashes(item) for item in items]
-    overlap = Overlap(hashed)
+    overlap = Overlap(hashed, script)
     found: set[int] = set()
     alone: set[bytes] = set()
     for hashes, sizes in texts:
@@ -129,8 +130,8 @@ def occur_in_lines(items: Sequence[str], texts: Iterable[Lines], script: Script)
         for _, _, grams in overlap.matches(hashes):
             found.update(grams.tolist())
     return [
-        not found.isdisjoint(ngrams(item, min(len(item), WINDOW)).tolist())
-        if len(item) >= SHORTEST
+        not found.isdisjoint(ngrams(item, min(len(item), overlap.window)).tolist())
+        if len(item) >= overlap.shortest
         else len(item) > 0 and item.tobytes() in alone
         for item in hashed
     ]

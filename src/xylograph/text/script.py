@@ -63,6 +63,10 @@ class Script:
         self.codes = [profile.code]
         # Whether a unit is a run of letters: a syllable or a word.
         self.syllabic = profile.unit != "character"
+        # Where the units are the letters of an alphabet, as in Thai, it takes several to say as much as one
+        # Han character or one syllable.
+        few_letters = sum(len(code_points(span)) for span in profile.letters) < 1000
+        self.units_per_syllable = 4 if few_letters and not self.syllabic else 1
         # What stands between two units in running text.
         self.joiner = (profile.separators or " ")[0] if self.syllabic else ""
         self.letter = f"[{members(profile.letters)}]"

@@ -67,7 +67,8 @@ class Memory:
         units = tuple(self.index.encode(sentence).tolist())
         found = [self.pairs[number] for number in self._equal.get(units, [])]
         translations = {"".join(filter(str.isalnum, pair.target)) for pair in found}
-        return found[0] if len(units) >= SHORTEST and len(translations) == 1 else None
+        stock = len(units) < SHORTEST * self.index.script.units_per_syllable
+        return found[0] if not stock and len(translations) == 1 else None
 
     def _runs(self, units: Units) -> Iterator[tuple[list[int], int]]:
         """Pairs that follow each other here as they do in their book: their edges, and the first's number."""
