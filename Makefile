@@ -4,8 +4,11 @@ NAME = demo
 # A run with no crawl recipe of its own, such as bo-base, uses the corpus of the name before its dash.
 CORPUS := $(if $(wildcard crawlers/$(NAME).toml),$(NAME),$(firstword $(subst -, ,$(NAME))))
 
-.PHONY: install crawl tokenize pretrain classify label translate reproduce serve starter starter-lzh starter-bo test
+.PHONY: install crawl tokenize pretrain classify label translate reproduce serve test
+.PHONY: starter starter-lzh starter-bo starter-marks starter-words
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 
 install:
 
@@ -52,11 +55,18 @@ serve: install
 	$(XYLOGRAPH) serve --port $(PORT)
 
 # `make starter-lzh` and `make starter-bo` make the models of one script.
-starter: starter-lzh starter-bo
-
-starter-lzh: install
+# Two jobs with half the cores each end sooner than one after the other with all.
+HALF_THE_CORES = $$(( ($$(getconf _NPROCESSORS_ONLN) + 1) / 2 ))
+starter starter-lzh: install
 	$(XYLOGRAPH) crawl crawlers/starter.toml --out runs/starter/crawl
+	@OMP_NUM_THREADS=$(HALF_THE_CORES) $(MAKE) --no-print-directory --jobs 2 SIDE_BY_SIDE=yes \
+	  starter-marks starter-words $(if $(filter starter,$@),starter-bo)
+
+starter-marks:
 	$(XYLOGRAPH) label label/starter/punctuate.toml --out runs/starter/label/punctuate
+
+starter-words:
+	$(XYLOGRAPH) label label/starter/teacher.toml --out runs/starter/teacher
 	$(XYLOGRAPH) label label/starter/pos.toml --out runs/starter/label/pos
 	$(XYLOGRAPH) label label/starter/names.toml --out runs/starter/label/names
 

@@ -2,10 +2,12 @@
 
 import json
 import random
+import threading
 from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 import toy
 from devices import on_meta, one_device
 from hypothesis import given, settings
@@ -15,6 +17,7 @@ from samples import LZH, han, write
 import xylograph
 from xylograph.data.corpus import Corpus
 from xylograph.data.examples import Example
+from xylograph.inference import predictor
 from xylograph.labelling import conv_training, decoding, paired_training, splits, teacher
 from xylograph.labelling.clauses import Marks, punctuated
 from xylograph.labelling.config import LabelConfig
@@ -95,6 +98,24 @@ def test_paired_marks_are_learnt_from_the_books_that_have_them(punctuator, model
     assert written(model, bare) == text
     assert toy.found(model.predict(bare))[:3] == [("", "《"), ("詩", "》"), ("云", "：「")]
     assert written(model, text) == text
+
+
+def test_batches_side_by_side_give_what_one_batch_does(model, monkeypatch):
+    texts = ["".join(filter(LZH.is_word, line)) for line in book("threads", 12).split("\n")]
+    whole, before = model(texts), torch.get_num_threads()
+    monkeypatch.setattr(predictor, "LIGHT_BATCH_CHARACTERS", 50)
+    workers, label = set(), model._label
+
+    def watched(*arguments):
+        workers.add((threading.current_thread() is threading.main_thread(), torch.get_num_threads()))
+        label(*arguments)
+
+    monkeypatch.setattr(model, "_label", watched)
+    torch.set_num_threads(2)
+    try:
+        assert model(texts) == whole and workers == {(False, 1)} and torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_traditional_and_simplified_are_read_alike(punctuator, crf):

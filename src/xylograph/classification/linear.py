@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -14,10 +14,14 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
+from xylograph.classification.calibration import best_scale
 from xylograph.classification.classifier import Classifier
 from xylograph.runtime.folders import WEIGHTS
 from xylograph.runtime.textfile import read_json, write_json
 from xylograph.text.script import Script
+
+if TYPE_CHECKING:
+    from xylograph.classification.splits import ClassSplits
 
 COSTS = (0.1, 0.2, 0.4, 0.8, 1.6)
 MAX_FEATURES = 300_000
@@ -28,12 +32,12 @@ _SURE = 5.0
 # A long text is read a block at a time, since its units take fifty times its room.
 _BLOCK_CHARACTERS = 100_000
 _BLOCK = re.compile("[^ ]+(?: [^ ]+){0,9999}")
+# As [feature, class], and the intercepts.
+Weights = tuple[np.ndarray, np.ndarray]
 
 
-def fitted_weights(
-    learner: Any, features: Any, labels: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A linear model of scikit-learn, as weights [feature, class] and intercepts."""
+def fitted_weights(learner: Any, features: Any, labels: np.ndarray, classes: int) -> Weights:
+    """Fits a linear model of scikit-learn."""
     weights, intercepts = (
         np.zeros((features.shape[1], classes), np.float32),
         np.full(classes, -_SURE, np.float32),
@@ -87,6 +91,12 @@ def _vectorizers(script: Script) -> list[TfidfVectorizer]:
     return [TfidfVectorizer(analyzer=analyzer, **shared) for analyzer in analyzers]
 
 
+def _svm(features: sparse.csr_matrix, labels: np.ndarray, classes: int, cost: float) -> Weights:
+    balance = "balanced" if len(labels) <= FEW_ROWS else None
+    svm = LinearSVC(C=cost, class_weight=balance, tol=1e-2, random_state=0)
+    return fitted_weights(svm, features, labels, classes)
+
+
 class Linear(Classifier):
     kind = "linear"
 
@@ -106,34 +116,16 @@ class Linear(Classifier):
         # Padded, or a set of single letters would have no character n-grams at all.
         return " ".join(filter(None, parts)).ljust(2)
 
-    def _features(self, texts: Sequence[str]) -> sparse.csr_matrix:
+    def features(self, texts: Sequence[str]) -> sparse.csr_matrix:
         spelled = list(map(self._spelled, texts))
         return sparse.hstack([vectorizer.transform(spelled) for vectorizer in self.vectorizers], "csr")
 
-    def _learn_features(self, texts: Sequence[str]) -> sparse.csr_matrix:
+    def learn_features(self, texts: Sequence[str]) -> sparse.csr_matrix:
         spelled = list(map(self._spelled, texts))
         return sparse.hstack([vectorizer.fit_transform(spelled) for vectorizer in self.vectorizers], "csr")
 
-    def _learn_weights(self, features: sparse.csr_matrix, labels: np.ndarray, cost: float) -> None:
-        balance = "balanced" if len(labels) <= FEW_ROWS else None
-        svm = LinearSVC(C=cost, class_weight=balance, tol=1e-2, random_state=0)
-        self.weights, self.intercepts = fitted_weights(svm, features, labels, len(self.classes))
-
-    def try_costs(
-        self, texts: Sequence[str], labels: np.ndarray, evaluated: Sequence[str]
-    ) -> dict[float, np.ndarray]:
-        """The scores of the evaluated texts under each cost of a mistake, C."""
-        features, dev, scores = self._learn_features(texts), self._features(evaluated), {}
-        for cost in COSTS:
-            self._learn_weights(features, labels, cost)
-            scores[cost] = dev @ self.weights + self.intercepts
-        return scores
-
-    def fit(self, texts: Sequence[str], labels: np.ndarray, cost: float) -> None:
-        self._learn_weights(self._learn_features(texts), labels, cost)
-
     def scores(self, texts: Sequence[str]) -> np.ndarray:
-        return self._features(texts) @ self.weights + self.intercepts
+        return self.features(texts) @ self.weights + self.intercepts
 
     def _write(self, folder: Path) -> dict[str, Any]:
         idf = {f"idf.{number}": vectorizer.idf_ for number, vectorizer in enumerate(self.vectorizers)}
@@ -153,3 +145,26 @@ class Linear(Classifier):
             model.vectorizers[number].vocabulary = ngrams
             model.vectorizers[number].idf_ = tensors[f"idf.{number}"]
         return model
+
+
+def fit_linear(splits: "ClassSplits", script: Script) -> tuple[Linear, np.ndarray, float]:
+    """The model, its scores of dev, and the cost of a mistake, C, which rises for as long as dev gains."""
+    model, classes = Linear(script, splits.labels), len(splits.labels)
+    rounds = [
+        (model.learn_features(part.texts), part.labels, model.features(splits.evaluated_texts(part)))
+        for part in splits.rounds
+    ]
+    least = np.inf
+    for tried in COSTS:
+        parts = []
+        for features, labels, evaluated in rounds:
+            weights, intercepts = _svm(features, labels, classes, tried)
+            parts.append(evaluated @ weights + intercepts)
+        loss = best_scale(found := splits.in_dev_order(parts), splits.dev_labels)[1]
+        if loss >= least:
+            break
+        least, cost, scores, model.weights, model.intercepts = loss, tried, found, weights, intercepts
+    if splits.folds or splits.borrowed:
+        features = model.learn_features([each.text for each in splits.learnt])
+        model.weights, model.intercepts = _svm(features, splits.numbers(splits.learnt), classes, cost)
+    return model, scores, cost

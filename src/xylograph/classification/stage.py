@@ -121,16 +121,10 @@ class Classification(Task):
         return Fit(model, [scores], {"chosen": chosen})
 
     def _linear(self) -> Fit:
-        from xylograph.classification.linear import COSTS, Linear
+        from xylograph.classification.linear import fit_linear
 
-        splits, model = self.splits, Linear(self.script, self.splits.labels)
-        tried = [
-            model.try_costs(part.texts, part.labels, splits.evaluated_texts(part)) for part in splits.rounds
-        ]
-        scores = {cost: splits.in_dev_order([each[cost] for each in tried]) for cost in COSTS}
-        cost = min(COSTS, key=lambda cost: best_scale(scores[cost], splits.dev_labels)[1])
-        model.fit([each.text for each in splits.learnt], splits.numbers(splits.learnt), cost)
-        return Fit(model, [scores[cost]], {"chosen": {"cost": cost}})
+        model, scores, cost = fit_linear(self.splits, self.script)
+        return Fit(model, [scores], {"chosen": {"cost": cost}})
 
     def _neural(self, candidate: Candidate, seed: int, learning_rate: float | None) -> Fit:
         from xylograph.classification.training import ClassifierTraining, usual_learning_rate

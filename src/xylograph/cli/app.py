@@ -7,7 +7,7 @@ from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter,
 
 from xylograph.runtime.errors import message_for
 from xylograph.runtime.progress import show_logs
-from xylograph.runtime.worker import keep_freed_memory
+from xylograph.runtime.worker import collect_seldom, keep_freed_memory
 
 # Under each heading, a command's summary and an example of its arguments.
 HEADINGS = {
@@ -122,6 +122,7 @@ def _misuse(error: CycloptsError) -> str:
 def main() -> int:
     show_logs()
     keep_freed_memory()
+    collect_seldom()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(sys.argv[1:], exit_on_error=False, print_error=False)

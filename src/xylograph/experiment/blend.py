@@ -17,7 +17,7 @@ def likeliest_weights(loss: Callable[[list[float]], float], scores: Sequence[np.
     """The members' weights of least loss, given their scores as [item, label]. One member is calibrated."""
     from scipy.optimize import minimize
 
-    # A perceptron's scores have no natural size, so each member's are first brought to a like spread.
+    # Models score on different scales, so each member's are first brought to a like spread.
     spreads = np.array([each.std(1).mean() + 1e-6 for each in scores])
 
     def objective(shares: np.ndarray) -> float:

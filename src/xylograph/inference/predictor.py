@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, overload
 
 import regex
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from xylograph.inference.prediction import Prediction, Predictions
 
 BATCH_TEXTS, BATCH_CHARACTERS = 4096, 200_000
+# Batches that run side by side are smaller, so that one book is shared out too.
+LIGHT_BATCH_CHARACTERS = 30_000
 
 
 def _in_script(script: Script, text: str) -> bool:
@@ -106,17 +109,26 @@ class Predictor:
         for result, spans in zip(results, labeller.predict(texts, self.layout, words, fixed), strict=True):
             result.add(task, spans)
 
+    def _filled(self, batch: list[Result]) -> list[Result]:
+        for result in batch:
+            result.glosser = self.glosser
+        if self.classifier:
+            self._classify(self.classifier, batch)
+        for labeller, words in zip(self.labellers, self._words, strict=True):
+            self._label(labeller, words, batch)
+        return batch
+
     def results(self, texts: Iterable[str | Result]) -> Iterator[Result]:
         """In order. A `Result` that is given is filled in."""
         empty = (Result(text) if isinstance(text, str) else text for text in texts)
-        for batch in batches_in_order(empty, BATCH_CHARACTERS, lambda each: len(each.text), BATCH_TEXTS):
-            for result in batch:
-                result.glosser = self.glosser
-            if self.classifier:
-                self._classify(self.classifier, batch)
-            for labeller, words in zip(self.labellers, self._words, strict=True):
-                self._label(labeller, words, batch)
-            yield from batch
+        light = not self.classifier and all(each.kind == "conv" for each in self.labellers)
+        size = LIGHT_BATCH_CHARACTERS if light else BATCH_CHARACTERS
+        batches = batches_in_order(empty, size, lambda each: len(each.text), BATCH_TEXTS)
+        if not light:
+            return chain.from_iterable(map(self._filled, batches))
+        from xylograph.nn.threads import side_by_side
+
+        return chain.from_iterable(side_by_side(self._filled, batches))
 
     @overload
     def predict(self, texts: str) -> "Prediction": ...

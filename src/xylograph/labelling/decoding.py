@@ -84,6 +84,15 @@ def _forward(factors: np.ndarray, reach: np.ndarray, steps: np.ndarray) -> tuple
     return forward, scales
 
 
+def _backward(factors: np.ndarray, reach: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """From factors that are divided by the forward scales."""
+    backward = np.ones_like(factors)
+    for unit in range(len(reach) - 1, 0, -1):
+        count = reach[unit]
+        backward[unit - 1, :count] = (factors[unit, :count] * backward[unit, :count]) @ steps.T
+    return backward
+
+
 def _factors(scores: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(scores - scores.max(2, keepdims=True), _FLOOR), dtype=np.float64)
 
@@ -101,6 +110,24 @@ def log_partition(sequences: Sequence[np.ndarray], transitions: np.ndarray) -> f
     return total
 
 
+def expectations(
+    sequences: Sequence[np.ndarray], transitions: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each sequence's probabilities as [unit, tag], and how often each transition is expected in them all."""
+    marginals, steps, counts = list(sequences), _steps(transitions), np.zeros(transitions.shape)
+    for numbers, scores, reach in _batches(sequences):
+        factors = _factors(scores)
+        forward, scales = _forward(factors, reach, steps)
+        factors /= scales
+        backward = _backward(factors, reach, steps)
+        going = np.arange(len(numbers)) < reach[1:, None]
+        counts += forward[:-1][going].T @ (factors * backward)[1:][going]
+        both = forward * backward
+        for place, number in enumerate(numbers):
+            marginals[number] = both[: len(sequences[number]), place]
+    return marginals, counts * steps
+
+
 def best_paths(
     sequences: Sequence[np.ndarray], transitions: np.ndarray, bias: np.ndarray, probabilities: bool = True
 ) -> list[TagPath]:
@@ -114,10 +141,7 @@ def best_paths(
             factors = _factors(scores)
             forward, scales = _forward(factors, reach, steps)
             factors /= scales
-            backward = np.ones_like(forward)
-            for unit in range(len(reach) - 1, 0, -1):
-                count = reach[unit]
-                backward[unit - 1, :count] = (factors[unit, :count] * backward[unit, :count]) @ steps.T
+            backward = _backward(factors, reach, steps)
             ahead, behind, own = (
                 np.log(np.take_along_axis(each, tags[..., None], 2)[..., 0] + 1e-300)
                 for each in (forward, backward, factors)

@@ -35,7 +35,6 @@ LIBRARIES = [
     "deepspeed",
     "scikit-learn",
     "gensim",
-    "python-crfsuite",
     "scrapy",
 ]
 

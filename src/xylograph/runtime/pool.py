@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from xylograph.runtime.progress import log, show_logs
-from xylograph.runtime.worker import deaf_to_ctrl_c, exit_with_parent, keep_freed_memory
+from xylograph.runtime.worker import collect_seldom, deaf_to_ctrl_c, exit_with_parent, keep_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,6 +48,7 @@ def _begin(parent: int, logging: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, args=(parent,), daemon=True).start()
     keep_freed_memory()
+    collect_seldom()
 
 
 @lru_cache(3)  # one map may draw on the results of another

@@ -1,5 +1,6 @@
 """Processes: their memory, and workers for what cannot share one with its caller (Twisted, DeepSpeed)."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -28,6 +29,12 @@ def keep_freed_memory() -> None:
         mmap_max, trim_threshold = -4, -1
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Or Python spends a third of torch's import, and of its exit, on garbage."""
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
 
 
 def give_back_memory() -> None:
@@ -77,6 +84,7 @@ def exit_with_parent(parent: int) -> None:
 def serve(work: Callable[[str], None]) -> None:
     """The main function of a worker module."""
     show_logs()
+    collect_seldom()
     threading.Thread(target=exit_with_parent, args=(int(sys.argv[2]),), daemon=True).start()
     folder = Path(sys.argv[1])
     try:

@@ -93,7 +93,7 @@ class ConvBlock(nn.Module):
 
     def forward(self, states: Tensor, filled: Tensor) -> Tensor:
         value, gate = self.mix(functional.layer_norm(states, states.shape[2:]) * filled).chunk(2, 2)
-        return states + self.back(self.dropout(value * functional.silu(gate)))
+        return states + self.back(self.dropout(value * functional.silu(gate.contiguous())))
 
 
 class ConvNetwork(nn.Module):

@@ -1,12 +1,9 @@
-"""`crf`: trained by CRFsuite, and saved as plain arrays that need no CRFsuite to run."""
+"""`crf`: a linear-chain conditional random field over n-grams, radicals and known words."""
 
-import ctypes
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +12,7 @@ from scipy import sparse
 
 from xylograph.labelling import decoding
 from xylograph.labelling.labeller import Labeller, TaggedSequence
+from xylograph.labelling.models.crf_training import CrfTraining, indicators
 from xylograph.labelling.models.features import (
     Gazetteer,
     UnitFeatures,
@@ -30,12 +28,12 @@ from xylograph.text.overlap import find
 
 # A word is known only if another part of the training text has it, as will be so for new text.
 _FOLDS = 10
-# The averaged perceptron matches passive-aggressive training, sooner. More passes overfit a large set.
-_EPOCHS, _SMALL_SET_EPOCHS, _SMALL_SET = 5, 10, 50_000
+# More passes overfit a large set.
+_EPOCHS, _SMALL_SET_EPOCHS, _SMALL_SET = 4, 8, 50_000
 # Beyond this many units, features that occur once cost more memory than they are worth.
 _MANY_UNITS = 1_000_000
 _CHUNK_UNITS = 200_000
-# A perceptron learns once from a sequence, however long. So a paragraph is cut, after its features are made.
+# Short sequences are quicker to go through side by side. So a paragraph is cut, after its features are made.
 _WHOLE_SEQUENCE, _PART_UNITS = 256, 64
 # Time grows with the square of the number of tags.
 _WHOLE_TAGS, _MOST_TAGS = 10, 20
@@ -71,11 +69,7 @@ class Crf(Labeller):
     def emissions(self, sequences: Sequence[TaggingUnits]) -> list[np.ndarray]:
         features = UnitFeatures(sequences, self._describe)
         found = find(self.keys, self._features(features, self.gazetteer))
-        ends = np.append(0, (found >= 0).sum(1).cumsum())
-        present = sparse.csr_array(
-            (np.ones(ends[-1], np.float32), found[found >= 0], ends), (len(found), len(self.keys))
-        )
-        return features.by_sequence((present @ self.weights).toarray() + self.bias)
+        return features.by_sequence((indicators(found, len(self.keys)) @ self.weights).toarray() + self.bias)
 
     def transitions(self) -> np.ndarray:
         return self.steps
@@ -103,8 +97,6 @@ class Crf(Labeller):
         return found
 
     def fit(self, sequences: Sequence[TaggedSequence]) -> None:
-        import pycrfsuite
-
         found = self._training_features(sequences)
         size = sum(map(len, found))
         least, epochs = 1 + (size > _MANY_UNITS), _EPOCHS if size > _SMALL_SET else _SMALL_SET_EPOCHS
@@ -113,34 +105,23 @@ class Crf(Labeller):
         )
         counted = (np.unique(column, return_counts=True) for column in columns)
         keys = np.unique(np.concatenate([values[counts >= least] for values, counts in counted]))
-        trainer = pycrfsuite.Trainer("ap", verbose=False)
-        trainer.set_params({"max_iterations": epochs, "feature.possible_transitions": True})
+        features, gold = [], []
         for sequence in sequences:
-            units = find(keys, found.pop(0)).tolist()
-            named, tags = [[str(key) for key in unit if key >= 0] for unit in units], sequence.tags
+            units, tags = find(keys, found.pop(0)).astype(np.int32), sequence.tags
             step = _PART_UNITS if len(tags) > _WHOLE_SEQUENCE else _WHOLE_SEQUENCE
-            for start in range(0, len(tags), step):
-                trainer.append(named[start : start + step], map(str, tags[start : start + step]))
-        with TemporaryDirectory(prefix="xylograph-") as scratch:
-            if os.name == "posix":  # CRFsuite shuffles with the C library's generator
-                ctypes.CDLL(None).srand(1)
-            trainer.train(f"{scratch}/model")
-            trainer.clear()
-            with pycrfsuite.Tagger().open(f"{scratch}/model") as tagger:
-                learnt = tagger.info()
-        for (before, after), weight in learnt.transitions.items():
-            self.steps[int(before), int(after)] = weight
-        places = np.array([(int(key), int(tag)) for key, tag in learnt.state_features], int).reshape(-1, 2)
-        used, feature = np.unique(places[:, 0], return_inverse=True)
-        values = np.array(list(learnt.state_features.values()), np.float32)
-        self.keys = keys[used]
-        self.weights = sparse.csr_array((values, (feature, places[:, 1])), (len(used), len(self.tags)))
-        # CRFsuite never weighed a tag that training lacks.
+            features += np.split(units, range(step, len(tags), step))
+            gold += np.split(tags, range(step, len(tags), step))
+        learner = CrfTraining(features, gold, self.tags.allowed)
+        learner.fit(epochs)
+        learner.weights.eliminate_zeros()
+        used = np.flatnonzero(np.diff(learner.weights.indptr))
+        self.keys, self.weights, self.steps = keys[used], learner.weights[used], learner.transitions.copy()
+        # A tag that training lacks has no weights to speak against it.
         unseen = (
             np.bincount(np.concatenate([sequence.tags for sequence in sequences]), minlength=len(self.tags))
             == 0
         )
-        self.bias[unseen] = -np.abs(values).max(initial=1)
+        self.bias[unseen] = -np.abs(self.weights.data).max(initial=1)
 
     def _write(self, folder: Path) -> dict[str, Any]:
         weights = self.weights
