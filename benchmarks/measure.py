@@ -10,18 +10,19 @@ import psutil
 XYLOGRAPH = str(Path(sys.executable).with_name("xylograph"))
 
 
-def measure(*command):
+def measure(*command, **streams):
     """Seconds and gigabytes. Pages that processes share are counted in each."""
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)))
+    process = psutil.Popen(list(map(str, command)), **streams)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(
                 peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
             )
-        time.sleep(0.2)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.1)
     if process.returncode:
-        sys.exit(process.returncode)
+        sys.exit(f"{' '.join(map(str, command))} ended with status {process.returncode}.")
     return time.perf_counter() - began, peak / 1e9
 
 

@@ -61,24 +61,43 @@ with (
     xylograph.pretrain(**PRETRAINING, checkpoint_seconds=1e-3, out="runs/unfinished")
 
 quick = {"language": "bo", "encoder": "runs/encoder", "epochs": 1}
+quick |= {"hidden_size": 16, "embedding_size": 16}
 networks = [name for name in PRESETS if name != "bert-random"]
 models = ["majority", "linear", *networks, "blend"]
 xylograph.classify(**quick, train="topics.tsv", folds=1, model=models, embedding="random", out="runs/topics")
-models = ["baseline", "hmm", "crf", "lstm", "transformer-crf", "bert-cnn", "bert-bilstm-crf", "blend"]
+models = ["baseline", "hmm", "crf", "conv", "lstm", "transformer-crf", "bert-cnn", "bert-bilstm-crf", "blend"]
 xylograph.label(**quick, task="pos", train="tagged.txt", model=models, out="runs/tags")
 for task in ("segment", "break"):
     xylograph.label(language="bo", task=task, train="tagged.txt", model="crf", out=f"runs/{task}")
-xylograph.translate(language="lzh", target="zh", parallel="books", epochs=1, out="runs/translator")
+xylograph.translate(
+    language="lzh", target="zh", parallel="books", epochs=1, hidden_size=16, out="runs/translator"
+)
+modern = {"language": "bo", "corpus": "runs/corpus", "layers": 1, "width": 128, "steps": 4, "batch": 4}
+xylograph.pretrain(**modern, out="runs/modern")
+several = [
+    (f"{label}; news" if n % 2 else label, text) for n, (label, text) in enumerate(labelled("more", 12))
+]
+write_rows(Path("several.tsv"), several)
+xylograph.classify(language="bo", train="several.tsv", multi_label=True, model="linear", out="runs/several")
+xylograph.publish("runs/topics/bert/seed-0", out="runs/published")
+quoted = (f"子曰：「{toy.text_of(words)}善哉。」讀《春秋》。" for words in toy.sentences("lzh", "marks", 60))
+write(Path("marks.txt"), "\n".join(quoted))
+with patch("xylograph.labelling.paired_training.HIDDEN_SIZE", 16):
+    xylograph.label(
+        language="lzh", task="punctuate", train="marks.txt", model="conv", hidden_size=16, out="runs/marks"
+    )
 
 # Large tensors repeat their first values, so that the archive is small. A prime period keeps rows distinct.
 for path in (
-    path for run in ("topics", "tags", "translator") for path in Path("runs", run).rglob("*.safetensors")
+    path
+    for run in ("topics", "tags", "translator", "modern")
+    for path in Path("runs", run).rglob("model.safetensors")
 ):
     tensors = load_file(path)
     for tensor in tensors.values():
         if tensor.is_floating_point() and tensor.dim() > 1 and tensor.numel() > 2000:
             tensor.view(-1).copy_(tensor.view(-1)[torch.arange(tensor.numel()) % 251])
-    save_file(tensors, path)
+    save_file(tensors, path, {"format": "pt"})
 
 server = Server(folder)
 client = server.client()

@@ -121,7 +121,7 @@ LEXICON = Lexicon(["", "天", "下"], ["", "天", " below"])
 
 def test_a_step_of_our_network_stays_on_its_device_and_never_waits():
     with on_meta() as device:
-        drafter, rows = TransducerDrafter(LZH, LEXICON), [np.array([1, 2]), np.array([2])]
+        drafter, rows = TransducerDrafter(LZH, LEXICON, 16), [np.array([1, 2]), np.array([2])]
         [batch] = fed([drafter.batch(rows, rows, [np.array([0, 1]), np.array([0])])], device)
         with one_device():
             drafter.loss(*batch).backward()
@@ -130,5 +130,5 @@ def test_a_step_of_our_network_stays_on_its_device_and_never_waits():
 
 def test_our_network_is_saved_and_read_as_cudnn_lays_it_out(tmp_path):
     with cudnn_layout():
-        (drafter := TransducerDrafter(LZH, LEXICON)).save(tmp_path)
+        (drafter := TransducerDrafter(LZH, LEXICON, 16)).save(tmp_path)
         assert Drafter.read(tmp_path, LZH)(["天下"]) == drafter(["天下"])

@@ -1,12 +1,14 @@
 """Classifiers and labellers over encoders that others made."""
 
 import io
+import shutil
 
 import numpy as np
 import pytest
 import sentencepiece
 import torch
 import transformers as hf
+from safetensors.torch import load_file, save_file
 from samples import BO, SYLLABLES, TOPICS, labelled, tibetan, write_rows
 
 import xylograph
@@ -103,6 +105,17 @@ def test_a_wide_encoder_is_not_fine_tuned_for_every_fold_unasked(tmp_path, table
     metrics = xylograph.classify(language="bo", train=tables["train"], encoder=multilingual, out=tmp_path)
     assert [row["model"] for row in metrics["comparison"]] == ["majority", "linear", "bert-frozen", "blend"]
     assert any("stays frozen" in note for note in metrics["notes"])
+
+
+def test_a_wide_encoder_that_knows_nothing_is_not_fine_tuned_unasked(
+    tmp_path, tables, multilingual, monkeypatch
+):
+    monkeypatch.setattr(training, "WIDE", 32)
+    weights = load_file(file := shutil.copytree(multilingual, tmp_path / "blank") / "model.safetensors")
+    save_file({name: 0 * value for name, value in weights.items()}, file, {"format": "pt"})
+    metrics = xylograph.classify(language="bo", **tables, encoder=file.parent, out=tmp_path / "out")
+    assert [row["model"] for row in metrics["comparison"]] == ["majority", "linear", "bert-frozen", "blend"]
+    assert any("is not fine-tuned" in note for note in metrics["notes"])
 
 
 def test_a_repository_with_only_a_sentencepiece_model(tmp_path, tables):

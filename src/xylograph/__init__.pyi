@@ -1194,6 +1194,7 @@ def translate(
     drafter: str | None = None,
     prompt: str | None = None,
     drafter_languages: str | Sequence[str] | None = None,
+    hidden_size: int | None = None,
     epochs: int = 10,
     rate: float | None = None,
     minutes: float = 20,
@@ -1231,6 +1232,8 @@ def translate(
         What that model reads before each original, such as "translate Chinese to English:".
     drafter_languages
         For a model of many languages, its codes of the two, such as zho_Hant eng_Latn.
+    hidden_size
+        Of our network. By default 128.
     epochs
         The most passes over the training pairs. With 0, --drafter is scored and used as it is.
     rate

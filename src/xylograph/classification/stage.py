@@ -1,7 +1,7 @@
 """The `classify` stage: how each classifier is trained, calibrated and scored."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import mean
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from xylograph.nn.backbones import EmbeddingSource
 
 BASELINES = ("majority", "linear")
+# Frozen, LaBSE has 0.9 to 1.2 of linear's score in languages that it knows, and 0.5 in Shan.
+HOPELESS = 0.7
 MISTAKES = 20
 
 
@@ -83,6 +85,19 @@ class Classification(Task):
                 f"give --dev or --folds 1, or for {len(splits.rounds) + 1} trainings give --model bert blend."
             )
         return [each for each in candidates if each not in dear]
+
+    def reason_to_skip(self, candidate: Candidate, scores: Mapping[Candidate, float]) -> str:
+        frozen = scores.get(candidate._replace(model="bert-frozen"))
+        if self.config.model or candidate.model != "bert" or frozen is None:
+            return ""
+        from xylograph.classification.training import is_wide
+
+        if frozen >= HOPELESS * scores[Candidate("linear")] or not is_wide(self._source(candidate).spec):
+            return ""
+        return (
+            f"Frozen, {candidate.encoder} is far behind linear on dev. It does not seem to know this "
+            "language, and is not fine-tuned. To try it all the same, give --model bert blend."
+        )
 
     @staticmethod
     def candidates(config: ClassifyConfig, script: Script, small: bool = False) -> list[Candidate]:

@@ -12,6 +12,8 @@ from xylograph.runtime.errors import UserError
 from xylograph.runtime.recipe import resolve
 from xylograph.translation.config import TranslateConfig
 
+_LINES_AT_ONCE = 200
+
 
 def _punctuating(model: str, device: Any) -> Callable[[str], str]:
     from xylograph.labelling.tasks import CLAUSE_TASKS
@@ -52,8 +54,9 @@ def translate(
         name, lines = input_lines(file or "-", keys.get("encoding"))
         refuse_other_script(lines, name, translator.script)
         punctuate = _punctuating(punctuator, device) if punctuator else None
-        for line in lines:
-            show(translator.translate([line], punctuate)[0])
+        for start in range(0, len(lines), _LINES_AT_ONCE):
+            for paragraph in translator.translate(lines[start : start + _LINES_AT_ONCE], punctuate):
+                show(paragraph)
         return
     if punctuator:
         raise UserError("--punctuator is for translating. Give a translator's folder, or leave it out.")

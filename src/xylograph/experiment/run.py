@@ -95,8 +95,13 @@ def _compare(task: Task, corpus: Corpus | None, artifact: Artifact, unparsed: st
     trials = Trials(task, artifact.scratch, unseen)
     with watched(artifact.folder):
         for candidate in candidates:
-            trials.run(candidate)
-    eligible = [trials.done[candidate.name] for candidate in candidates if candidate.eligible]
+            scores = {each[0].candidate: trials.selection_metric(each)[0] for each in trials.done.values()}
+            if reason := task.reason_to_skip(candidate, scores):
+                log.warning("%s", reason)
+                notes.append(reason)
+            else:
+                trials.run(candidate)
+    eligible = [group for group in trials.done.values() if group[0].candidate.eligible]
     best = max(
         seeds := max(eligible, key=trials.selection_metric), key=lambda one: trials.selection_metric([one])
     )

@@ -1,6 +1,6 @@
 """What a run needs to know of its task. `classification.stage` and `labelling.stage` each fill this in."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
@@ -70,6 +70,10 @@ class Task:
     def lineup(self) -> list[Candidate]:
         """The candidates, and any that suit this data."""
         return self.candidates(self.config, self.script)
+
+    def reason_to_skip(self, candidate: Candidate, scores: Mapping[Candidate, float]) -> str:
+        """Why it is not worth its time, given the dev scores of those before it. Empty if it is."""
+        return ""
 
     def check_custom(self, name: str) -> None:
         """A lab's own network is tried once before anything trains, so that a mistake in it costs no time."""

@@ -38,6 +38,8 @@ class TranslateConfig(DeviceSettings, ParallelSettings):
     """What that model reads before each original, such as "translate Chinese to English:"."""
     drafter_languages: Several[str] = Field(default=[])
     """For a model of many languages, its codes of the two, such as zho_Hant eng_Latn."""
+    hidden_size: int | None = Field(default=None, ge=16, le=1024)
+    """Of our network. By default 128."""
     epochs: int = Field(default=10, ge=0)
     """The most passes over the training pairs. With 0, --drafter is scored and used as it is."""
     rate: float | None = Field(default=None, gt=0)

@@ -7,14 +7,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from safetensors import safe_open
 
 from xylograph.nn.batching import batches_by_length
 from xylograph.nn.device import best_device, prediction_budget
 from xylograph.nn.weights import load_weights, save_weights
+from xylograph.runtime.folders import WEIGHTS
 from xylograph.runtime.textfile import read_json, write_json
 from xylograph.text.script import Script
 from xylograph.translation.lexicon import RARE, Lexicon, source_units
-from xylograph.translation.transducer import COPY, HIDDEN_SIZE, Transducer
+from xylograph.translation.transducer import COPY, Transducer
 
 # The most units that are learnt from or drafted at once.
 LONGEST = 100
@@ -57,9 +59,9 @@ class Drafter:
 class TransducerDrafter(Drafter):
     kind = "transducer"
 
-    def __init__(self, script: Script, lexicon: Lexicon) -> None:
+    def __init__(self, script: Script, lexicon: Lexicon, hidden_size: int) -> None:
         self.script, self.lexicon = script, lexicon
-        self.network = Transducer(len(lexicon.units), len(lexicon.tokens))
+        self.network = Transducer(len(lexicon.units), len(lexicon.tokens), hidden_size)
         self.copies = own_tokens(lexicon, script)
         self.network.copies[:-1] = torch.from_numpy(self.copies)
         self.network.to(best_device())
@@ -73,7 +75,7 @@ class TransducerDrafter(Drafter):
         ]
         ids = [self.lexicon.unit_ids(list(map(self.script.folded, units))) for _, units in parts]
         drafts = [""] * len(parts)
-        budget = prediction_budget(_BATCH * LONGEST, HIDDEN_SIZE)
+        budget = prediction_budget(_BATCH * LONGEST, self.network.size)
         for batch in batches_by_length(list(map(len, ids)), budget, most=budget // LONGEST):
             for part, steps in zip(
                 batch, self.network.eval().write([ids[part] for part in batch]), strict=True
@@ -95,6 +97,8 @@ class TransducerDrafter(Drafter):
 
     @classmethod
     def read(cls, folder: Path, script: Script) -> Self:
-        drafter = cls(script, Lexicon(**read_json(folder / "lexicon.json")))
+        with safe_open(folder / WEIGHTS, "np") as saved:
+            hidden_size = saved.get_slice("units.weight").get_shape()[1]
+        drafter = cls(script, Lexicon(**read_json(folder / "lexicon.json")), hidden_size)
         load_weights(drafter.network, folder)
         return drafter

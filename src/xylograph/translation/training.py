@@ -19,7 +19,7 @@ from xylograph.translation.lexicon import Lexicon, target_tokens
 from xylograph.translation.metrics import scores_of, spread
 from xylograph.translation.parallel import Pair
 
-LEARNING_RATE, BATCH, EVALUATED = 5e-3, 32, 200
+HIDDEN_SIZE, LEARNING_RATE, BATCH, EVALUATED = 128, 5e-3, 32, 200
 # T5's weights are far larger than other models', and need larger steps.
 TUNING_RATE, T5_RATE, TUNING_BATCH = 5e-5, 1e-3, 16
 Facts = dict[str, Any]
@@ -114,5 +114,5 @@ def learn(
     found = glosses(written, tokens, links, script)
     if tuned:
         return tuned[0], found, tuned[1]
-    drafter = TransducerDrafter(script, lexicon)
+    drafter = TransducerDrafter(script, lexicon, config.hidden_size or HIDDEN_SIZE)
     return drafter, found, _trained(drafter, (sources, targets, links), splits, LEARNING_RATE, BATCH, config)

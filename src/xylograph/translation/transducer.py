@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from xylograph.nn.layers import CONTEXT_LAYERS, padded
+from xylograph.nn.layers import CONTEXT_LAYERS, Sizes, padded
 from xylograph.translation.lexicon import RARE
 
-HIDDEN_SIZE, STATE = 128, 256
 # Rarer tokens can be copied, but not written. In the place of the rare entry stands the choice to copy.
 WRITTEN, COPY = 3000, RARE
 REACH, VISITS = 8, 4
+DROPOUT = 0.15
 # In writing: the places that are tried at each step, and how much their best token counts.
 PLACES, SURENESS = 3, 0.6
 
@@ -30,44 +30,43 @@ def _mean_loss(logits: Tensor, gold: Tensor, asked: Tensor) -> Tensor:
 class Transducer(nn.Module):
     copies: Tensor
 
-    def __init__(self, units: int, tokens: int) -> None:
+    def __init__(self, units: int, tokens: int, size: int) -> None:
         """Each original ends in one more unit, which is pointed at to stop."""
         super().__init__()
-        self.end = units
+        self.end, self.size, state = units, size, 2 * size
         self.register_buffer("copies", torch.zeros(units + 1, dtype=torch.long))
-        self.units, self.tokens = nn.Embedding(units + 1, HIDDEN_SIZE), nn.Embedding(tokens, HIDDEN_SIZE)
+        self.units, self.tokens = nn.Embedding(units + 1, size), nn.Embedding(tokens, size)
         for table in (self.units, self.tokens):
             nn.init.normal_(table.weight, std=0.3)
-        self.encoder = CONTEXT_LAYERS["bilstm"](HIDDEN_SIZE)
-        self.context = nn.Linear(self.encoder.width, HIDDEN_SIZE)
-        self.decoder = nn.LSTM(2 * HIDDEN_SIZE, STATE, batch_first=True)
-        self.query = nn.Linear(STATE, HIDDEN_SIZE + 2 * REACH + 1 + VISITS + 1)
-        self.hidden = nn.Linear(STATE + 2 * HIDDEN_SIZE, STATE)
-        self.stays = nn.Embedding(VISITS + 1, STATE)
-        self.output = nn.Sequential(
-            nn.GELU(), nn.Linear(STATE, HIDDEN_SIZE), nn.Linear(HIDDEN_SIZE, min(tokens, WRITTEN))
-        )
+        self.encoder = CONTEXT_LAYERS["bilstm"](size, Sizes(hidden_size=size))
+        self.context = nn.Linear(self.encoder.width, size)
+        self.decoder = nn.LSTM(2 * size, state, batch_first=True)
+        self.query = nn.Linear(state, size + 2 * REACH + 1 + VISITS + 1)
+        self.hidden = nn.Linear(state + 2 * size, state)
+        self.dropout = nn.Dropout(DROPOUT)
+        self.stays = nn.Embedding(VISITS + 1, state)
+        self.output = nn.Sequential(nn.GELU(), nn.Linear(state, size), nn.Linear(size, min(tokens, WRITTEN)))
 
     def _padded(self, sources: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         return padded([np.append(row, self.end) for row in sources])
 
     def _read(self, ids: Tensor, mask: Tensor) -> Tensor:
-        vectors = self.units(ids)
-        return vectors + self.context(self.encoder(vectors, mask)[0])
+        vectors = self.dropout(self.units(ids))
+        return vectors + self.context(self.dropout(self.encoder(vectors, mask)[0]))
 
     def _states(
         self, memory: Tensor, said: Tensor, last: Tensor, carried: tuple[Tensor, Tensor] | None = None
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         pointed = memory.take_along_dim(last.clamp(min=0)[..., None], 1) * (last >= 0)[..., None]
-        return self.decoder(torch.cat([self.tokens(said), pointed], 2), carried)
+        return self.decoder(torch.cat([self.dropout(self.tokens(said)), pointed], 2), carried)
 
     def _pointing(self, states: Tensor, memory: Tensor, mask: Tensor, last: Tensor, visits: Tensor) -> Tensor:
         """By content, by the distance from the last place, and by how often a place was rendered."""
-        query, by_jump, by_visits = self.query(states).split([HIDDEN_SIZE, 2 * REACH + 1, VISITS + 1], 2)
+        query, by_jump, by_visits = self.query(states).split([self.size, 2 * REACH + 1, VISITS + 1], 2)
         jumps = (torch.arange(mask.shape[1], device=mask.device) - last[..., None]).clamp(
             -REACH, REACH
         ) + REACH
-        logits = query @ memory.mT / HIDDEN_SIZE**0.5 + 3 * (
+        logits = query @ memory.mT / self.size**0.5 + 3 * (
             by_jump.gather(2, jumps) + by_visits.gather(2, visits)
         )
         return logits.masked_fill(~mask[:, None], -torch.inf)
@@ -76,7 +75,7 @@ class Transducer(nn.Module):
         self, states: Tensor, ids: Tensor, memory: Tensor, places: Tensor, visits: Tensor
     ) -> Tensor:
         pointed = memory.take_along_dim(places[..., None], 1), self.units(ids.gather(1, places))
-        return self.hidden(torch.cat([states, *pointed], 2)) + self.stays(
+        return self.hidden(torch.cat([self.dropout(states), *pointed], 2)) + self.stays(
             visits.gather(2, places[..., None])[..., 0]
         )
 

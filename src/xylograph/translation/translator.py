@@ -102,12 +102,7 @@ class Translator:
             yield text[start:end], pair
             position = end
 
-    def _paragraph(self, text: str, punctuate: Callable[[str], str] | None) -> dict[str, Any]:
-        raw = lacks_marks(text, self.script)
-        read = punctuate(text) if raw and punctuate else text
-        parts = [part for part in self._parts(read, anywhere=raw) if part[0].strip()]
-        drafts = self.drafter([sentence for sentence, _ in parts])
-        sentences = [self._sentence(*part, draft) for part, draft in zip(parts, drafts, strict=True)]
+    def _paragraph(self, text: str, read: str, sentences: list[dict[str, Any]]) -> dict[str, Any]:
         leads, translation = [each["lead"] for each in sentences], None
         if leads and all(leads):
             kinds = {lead["kind"] for lead in leads}
@@ -125,4 +120,15 @@ class Translator:
 
         `punctuate` gives its marks to a paragraph that has none.
         """
-        return [self._paragraph(text, punctuate) for text in paragraphs]
+        divided = []
+        for text in paragraphs:
+            raw = lacks_marks(text, self.script)
+            read = punctuate(text) if raw and punctuate else text
+            divided.append(
+                (text, read, [part for part in self._parts(read, anywhere=raw) if part[0].strip()])
+            )
+        drafts = iter(self.drafter([sentence for *_, parts in divided for sentence, _ in parts]))
+        return [
+            self._paragraph(text, read, [self._sentence(*part, next(drafts)) for part in parts])
+            for text, read, parts in divided
+        ]
