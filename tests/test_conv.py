@@ -267,7 +267,8 @@ def test_a_teacher_that_cannot_teach_is_refused(tmp_path, crf, annotated, keys, 
         xylograph.label(**usual | keys, teacher=crf("lzh", "pos"), out=tmp_path / "out")
 
 
-def test_a_source_says_nothing_of_the_entities_that_it_lacks(tmp_path, annotated):
+@pytest.mark.parametrize("model", ["conv", "crf"])
+def test_a_source_says_nothing_of_the_entities_that_it_lacks(tmp_path, annotated, model):
     def without_places(name, count):
         return {
             "path": write(
@@ -290,7 +291,7 @@ def test_a_source_says_nothing_of_the_entities_that_it_lacks(tmp_path, annotated
         train=train,
         test=annotated["lzh"]["test"],
         **keys,
-        **QUICK,
+        **QUICK | {"model": model},
         epochs=8,
         out=tmp_path / "out",
     )

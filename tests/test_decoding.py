@@ -45,6 +45,16 @@ def test_loss_and_gradients_are_the_oracles(chain):
     )
 
 
+def test_expectations_are_the_gradients_of_the_oracles_partition(chain):
+    _, _, oracle, emissions, mask = chain
+    partition = oracle._compute_normalizer(emissions.transpose(0, 1), mask.T).sum()
+    by_unit, by_step = torch.autograd.grad(partition, [emissions, oracle.transitions])
+    rows = [row[:length].detach().numpy() for row, length in zip(emissions, LENGTHS, strict=True)]
+    marginals, steps = decoding.expectations(rows, oracle.transitions.detach().numpy())
+    np.testing.assert_allclose(np.concatenate(marginals), by_unit[mask], atol=1e-4)
+    np.testing.assert_allclose(steps, by_step, atol=1e-3)
+
+
 def test_the_best_path_is_the_oracles_and_is_possible(chain):
     tags, _, oracle, emissions, mask = chain
     rows = [row[:length].detach().numpy() for row, length in zip(emissions, LENGTHS, strict=True)]

@@ -131,12 +131,7 @@ class ConvData:
 
     def permitted(self) -> np.ndarray:
         """As [class of target, output]: which outputs are right."""
-        unsure = [
-            (self.tags.position == Position.OUTSIDE)
-            | np.isin(self.tags.label, list(map(self.tags.number, lacks)))
-            for lacks in self.lacks
-        ]
-        return np.vstack([np.eye(self.outputs, dtype=bool), *unsure])
+        return np.vstack([np.eye(self.outputs, dtype=bool), *map(self.tags.unsure, self.lacks)])
 
     def _stream(self, sequences: Sequence[TaggedSequence]) -> UnitStream:
         classes: dict[tuple[str, ...], np.ndarray] = defaultdict(

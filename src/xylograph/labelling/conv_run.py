@@ -80,9 +80,7 @@ class ConvRun:
         paragraphs = (Example(text, "") for text in self._unlabelled)
         stream = UnitStream.joined(marked_streams(paragraphs, marks, list(marks.plain)))
         outcomes = by_commonness(stream.targets, len(marks.plain) + 1)
-        return counted(
-            stream, outcomes, np.full(len(stream), FOLDS, np.int8), self.config.counts_megabytes
-        ).without_folds()
+        return counted(stream, outcomes, np.full(len(stream), FOLDS, np.int8), self.config.counts_megabytes)
 
     def fit(self, learning_rate: float, seed: int) -> tuple[ConvTraining, Curve, int]:
         log.info("counting n-grams")

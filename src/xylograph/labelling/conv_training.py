@@ -157,9 +157,8 @@ class ConvTraining:
         return WindowTraining(self.model.scorer, stream.codes, data.folds, stream.targets, loss, self.random)
 
     def _evaluate(self) -> DevScore:
-        dataset, model = self.dataset, self.model
-        self.dev_scores = scores = dataset.dev_scores(model)
-        return DevScore(dataset.dev_loss(model, [scores], [1]), dataset.dev_metrics(model, scores)["f1"])
+        self.dev_scores = self.dataset.dev_scores(self.model)
+        return DevScore(*self.dataset.dev_score(self.model, self.dev_scores))
 
     def fit(self) -> tuple["ConvTraining", Curve, int]:
         data, config = self.data, self.dataset.config

@@ -118,6 +118,10 @@ class LabellingDataset:
         mixed = self._by_sequence([weighted(arrays, weights) for arrays in zip(*scores, strict=True)], step)
         return model.loss(mixed, [sequence.tags for sequence in self.dev[::step]])
 
+    def dev_score(self, model: Labeller, scores: DevScores) -> tuple[float, float]:
+        """The loss and the F1 of a model in training."""
+        return self.dev_loss(model, [scores], [1]), self.dev_metrics(model, scores)["f1"]
+
     def likeliest_weights(self, model: Labeller, scores: Sequence[DevScores]) -> list[float]:
         step = len(scores[0][0]) // _FITTING_UNITS + 1
         sample = [emissions[::step] for emissions, _ in scores]

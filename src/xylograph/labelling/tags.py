@@ -50,6 +50,11 @@ class TagSet:
     def tag(self, position: Position, label: int) -> int:
         return self._tag.get((position, label), self._tag.get((position, NO_LABEL), 0))
 
+    def unsure(self, lacks: Sequence[str]) -> np.ndarray:
+        """Which tags a unit outside entities may have, in a source that does not annotate these labels."""
+        unmarked = np.isin(self.label, list(map(self.number, lacks))) & (self.task == "ner")
+        return (self.position == Position.OUTSIDE) | unmarked
+
     def encode(self, spans: Sequence[Span], length: int) -> np.ndarray:
         """Tags for spans of units. A clause with no mark stays open."""
         tags = np.zeros(length, np.int32)

@@ -137,8 +137,7 @@ class LabellerTraining:
 
     def _evaluate(self) -> DevScore:
         self._score_dev()
-        dataset, model, scores = self.dataset, self.model, self.dev_scores
-        return DevScore(dataset.dev_loss(model, [scores], [1]), dataset.dev_metrics(model, scores)["f1"])
+        return DevScore(*self.dataset.dev_score(self.model, self.dev_scores))
 
     def fit(self) -> tuple["LabellerTraining", Curve, int]:
         config, spec = self.dataset.config, self.model.windows.spec

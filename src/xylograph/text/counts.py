@@ -136,9 +136,9 @@ def _count_context(keys: np.ndarray, tables: np.ndarray) -> int:
         shape = (FOLDS + 1, OUTCOMES, len(hashes))
         tally = np.bincount(places, minlength=np.prod(shape)).reshape(shape)
         total = tally.sum(0)
-        for fold in range(FOLDS):
+        for fold in range(len(tables) - 1):
             _fill(tables[fold, :buckets], hashes, total - tally[fold], least)
-        _fill(tables[FOLDS, :buckets], hashes, total, least)
+        _fill(tables[-1, :buckets], hashes, total, least)
     return buckets
 
 
@@ -147,7 +147,8 @@ def count_gaps(codes: np.ndarray, outcomes: np.ndarray, folds: np.ndarray, megab
     cells = np.where(outcomes == UNCOUNTED, UNCOUNTED, folds * OUTCOMES + outcomes).astype(np.int8)
     enough = len(CONTEXTS) * (len(codes) / _LOAD / _SLOTS + 1)
     room = int(max(min(megabytes * 1e6 / _SLOTS / 4, enough), len(CONTEXTS)))
-    table, edges = np.zeros((FOLDS + 1, room, _SLOTS), np.uint32), [0]
+    tables = FOLDS + 1 if (folds < FOLDS).any() else 1
+    table, edges = np.zeros((tables, room, _SLOTS), np.uint32), [0]
     # The short contexts come first, and leave what they do not need to the long ones.
     for number, context in enumerate(CONTEXTS):
         share = (room - edges[-1]) // (len(CONTEXTS) - number)

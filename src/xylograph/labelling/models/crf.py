@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from xylograph.labelling import decoding
 from xylograph.labelling.labeller import Labeller, TaggedSequence
-from xylograph.labelling.models.crf_training import CrfTraining, indicators
+from xylograph.labelling.models.crf_training import CrfExample, CrfTraining, indicators
 from xylograph.labelling.models.features import (
     Gazetteer,
     UnitFeatures,
@@ -105,13 +106,15 @@ class Crf(Labeller):
         )
         counted = (np.unique(column, return_counts=True) for column in columns)
         keys = np.unique(np.concatenate([values[counts >= least] for values, counts in counted]))
-        features, gold = [], []
+        examples, unsure = [], cache(self.tags.unsure)
         for sequence in sequences:
             units, tags = find(keys, found.pop(0)).astype(np.int32), sequence.tags
             step = _PART_UNITS if len(tags) > _WHOLE_SEQUENCE else _WHOLE_SEQUENCE
-            features += np.split(units, range(step, len(tags), step))
-            gold += np.split(tags, range(step, len(tags), step))
-        learner = CrfTraining(features, gold, self.tags.allowed)
+            examples += [
+                CrfExample(units[start : start + step], tags[start : start + step], unsure(sequence.lacks))
+                for start in range(0, len(tags), step)
+            ]
+        learner = CrfTraining(examples, self.tags.allowed)
         learner.fit(epochs)
         learner.weights.eliminate_zeros()
         used = np.flatnonzero(np.diff(learner.weights.indptr))
