@@ -58,6 +58,8 @@ class Job(NamedTuple):
     web: Callable | None = None
     again: bool = False
     """Whether `out` is finished already."""
+    needs: str = ""
+    """An earlier job's result that the arguments do not name."""
 
     @property
     def all_keys(self):
@@ -67,7 +69,7 @@ class Job(NamedTuple):
         (self.python or getattr(xylograph, self.command))(*self.arguments, **self.all_keys)
 
     def paths(self):
-        return [*self.arguments, *(self.keys or {}).values(), *[self.out] * self.again]
+        return [*self.arguments, *(self.keys or {}).values(), *[self.out] * self.again, self.needs]
 
 
 def text_of(name):
@@ -85,15 +87,15 @@ def jobs(site):
         {**language, "task": "punctuate", "train": "text.txt"},
     )
     linear = {**topics, "test": "topics.tsv", "model": ["majority", "linear"]}
-    site_rule = {"url": site.url, "articles": "/news/", "title": "h1", "body": "article p", "delay": 0}
+    site_rule = {"url": site.url, "articles": "/(?P<section>part-.)/", "body": "article p", "delay": 0}
     pairs = {**language, "target": "zh", "parallel": "pairs.tsv", "epochs": 1}
     return {
         "profile": Job("profile", ("text.txt",), out="profile.toml"),
         "check": Job("check", ("topics.tsv",), language),
         "init": Job("init", ("workspace",), {**language, "texts": "books"}),
         "crawl": Job("crawl", (), {**language, **site_rule}, "runs/site"),
-        "corpus": Job("corpus", ("books",), {**language, "names": "(?P<section>[^/]+)/"}, "runs/corpus"),
-        "sections": Job("sections", ("runs/corpus",), out="sections.csv"),
+        "corpus": Job("corpus", ("books",), language, "runs/corpus"),
+        "sections": Job("sections", ("runs/site",), out="sections.jsonl"),
         "search": Job(
             "search",
             ("runs/corpus", "天下"),
@@ -126,7 +128,7 @@ def jobs(site):
                 "translate", run="runs/translator", text=text_of("few.txt")
             ).raise_for_status(),
         ),
-        "reproduce": Job("reproduce", ("study.toml",), out="runs/study"),
+        "reproduce": Job("reproduce", ("study.toml",), out="runs/study", needs="runs/linear"),
         "publish": Job("publish", ("runs/linear",), out="published"),
     }
 
@@ -148,12 +150,12 @@ def write_inputs(lines):
             *(f"{line}\t{simplified(line)}" for line in lines[: len(lines) // 4]),
         ],
         "study.toml": [STUDY],
-        **{f"books/part-{number % 4}/{number}.txt": [text] for number, text in enumerate(documents)},
+        **{f"books/{number}.txt": [text] for number, text in enumerate(documents)},
     }
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text("\n".join(content) + "\n", encoding="utf-8")
-    pages = {f"/news/{number}": page(title=text[:8], text=text) for number, text in enumerate(documents)}
+    pages = {f"/part-{n % 4}/{n}": page(title=text[:8], text=text) for n, text in enumerate(documents)}
     return {**pages, "/": page(*pages)}
 
 
@@ -187,7 +189,7 @@ def wanted(table, names):
     needed = set(names or table)
     for name, job in reversed(table.items()):
         later = [path for other in needed for path in table[other].paths()]
-        if job.out and not job.again and job.out in later + ["runs/linear"] * ("reproduce" in needed):
+        if job.out and not job.again and job.out in later:
             needed.add(name)
     return {name: job for name, job in table.items() if name in needed}
 

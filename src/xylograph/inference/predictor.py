@@ -121,7 +121,7 @@ class Predictor:
     def results(self, texts: Iterable[str | Result]) -> Iterator[Result]:
         """In order. A `Result` that is given is filled in."""
         empty = (Result(text) if isinstance(text, str) else text for text in texts)
-        light = not self.classifier and all(each.kind == "conv" for each in self.labellers)
+        light = not self.classifier and all(each.light for each in self.labellers)
         size = LIGHT_BATCH_CHARACTERS if light else BATCH_CHARACTERS
         batches = batches_in_order(empty, size, lambda each: len(each.text), BATCH_TEXTS)
         if not light:

@@ -68,6 +68,8 @@ class Labeller(Model):
         "blend": "labelling.models.blend:LabellerBlend",
     }
     block = BLOCK
+    light = False
+    """Whether its network is so small that batches gain by running side by side."""
     paired: "PairedMarker | None" = None
     """Puts quotation and title marks among a punctuator's marks."""
     lemmas: Lemmas | None = None

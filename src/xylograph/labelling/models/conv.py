@@ -23,7 +23,7 @@ def classes_of(tags: TagSet) -> np.ndarray:
 
 class ConvLabeller(Labeller):
     kind = "conv"
-    block = 32_768
+    block, light = 32_768, True
 
     def __init__(
         self, pre_tokenizer: PreTokenizer, tags: TagSet, scorer: ConvScorer, hints: list[str]
