@@ -31,8 +31,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from loopback import Site, page
 from workbench import Server
 
-# The large input has this many times the lines of the small one.
-SMALL_LINES, LARGER = 200, 50
+# The large input has this many times the lines of the small one, which is as much as the workbench takes.
+SMALL_LINES, LARGER = 200, 25
 STUDY = """title = "Timing"
 [run.topics]
 stage = "classify"

@@ -16,7 +16,6 @@ from xylograph.translation.lexicon import RARE
 # Rarer tokens can be copied, but not written. In the place of the rare entry stands the choice to copy.
 WRITTEN, COPY = 3000, RARE
 REACH, VISITS = 8, 4
-DROPOUT = 0.15
 # In writing: the places that are tried at each step, and how much their best token counts.
 PLACES, SURENESS = 3, 0.6
 
@@ -43,7 +42,6 @@ class Transducer(nn.Module):
         self.decoder = nn.LSTM(2 * size, state, batch_first=True)
         self.query = nn.Linear(state, size + 2 * REACH + 1 + VISITS + 1)
         self.hidden = nn.Linear(state + 2 * size, state)
-        self.dropout = nn.Dropout(DROPOUT)
         self.stays = nn.Embedding(VISITS + 1, state)
         self.output = nn.Sequential(nn.GELU(), nn.Linear(state, size), nn.Linear(size, min(tokens, WRITTEN)))
 
@@ -51,14 +49,14 @@ class Transducer(nn.Module):
         return padded([np.append(row, self.end) for row in sources])
 
     def _read(self, ids: Tensor, mask: Tensor) -> Tensor:
-        vectors = self.dropout(self.units(ids))
-        return vectors + self.context(self.dropout(self.encoder(vectors, mask)[0]))
+        vectors = self.units(ids)
+        return vectors + self.context(self.encoder(vectors, mask)[0])
 
     def _states(
         self, memory: Tensor, said: Tensor, last: Tensor, carried: tuple[Tensor, Tensor] | None = None
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         pointed = memory.take_along_dim(last.clamp(min=0)[..., None], 1) * (last >= 0)[..., None]
-        return self.decoder(torch.cat([self.dropout(self.tokens(said)), pointed], 2), carried)
+        return self.decoder(torch.cat([self.tokens(said), pointed], 2), carried)
 
     def _pointing(self, states: Tensor, memory: Tensor, mask: Tensor, last: Tensor, visits: Tensor) -> Tensor:
         """By content, by the distance from the last place, and by how often a place was rendered."""
@@ -75,7 +73,7 @@ class Transducer(nn.Module):
         self, states: Tensor, ids: Tensor, memory: Tensor, places: Tensor, visits: Tensor
     ) -> Tensor:
         pointed = memory.take_along_dim(places[..., None], 1), self.units(ids.gather(1, places))
-        return self.hidden(torch.cat([self.dropout(states), *pointed], 2)) + self.stays(
+        return self.hidden(torch.cat([states, *pointed], 2)) + self.stays(
             visits.gather(2, places[..., None])[..., 0]
         )
 
