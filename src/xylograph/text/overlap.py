@@ -32,10 +32,10 @@ def ngrams(hashes: np.ndarray, size: int) -> np.ndarray:
     return grams
 
 
-def _distinct(arrays: list[np.ndarray]) -> np.ndarray:
+def distinct(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """In order. For millions of numbers, sorting is much sooner than `np.unique`."""
     values = np.sort(np.concatenate(arrays))
-    return values[np.append(True, values[1:] != values[:-1])]
+    return np.append(values[:1], values[1:][values[1:] != values[:-1]])
 
 
 class _Sieve:
@@ -64,7 +64,7 @@ class Overlap:
                 openings.append(ngrams(item[: len(item) - size + self.shortest], self.shortest))
             elif size:
                 self.short.add(item.tobytes())
-        self.grams = {size: _distinct(grams) for size, grams in by_size.items()}
+        self.grams = {size: distinct(grams) for size, grams in by_size.items()}
         self._openings = _Sieve(np.concatenate(openings))
         self._sieves = {size: _Sieve(grams) for size, grams in self.grams.items()}
 

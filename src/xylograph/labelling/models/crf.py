@@ -25,7 +25,7 @@ from xylograph.labelling.tags import TagSet
 from xylograph.labelling.tasks import UNTAGGED
 from xylograph.labelling.units import PreTokenizer, TaggingUnits
 from xylograph.runtime.folders import WEIGHTS
-from xylograph.text.overlap import find
+from xylograph.text.overlap import distinct, find
 
 # A word is known only if another part of the training text has it, as will be so for new text.
 _FOLDS = 10
@@ -105,7 +105,7 @@ class Crf(Labeller):
             np.concatenate([sequence[:, column] for sequence in found]) for column in range(found[0].shape[1])
         )
         counted = (np.unique(column, return_counts=True) for column in columns)
-        keys = np.unique(np.concatenate([values[counts >= least] for values, counts in counted]))
+        keys = distinct([values[counts >= least] for values, counts in counted])
         examples, unsure = [], cache(self.tags.unsure)
         for sequence in sequences:
             units, tags = find(keys, found.pop(0)).astype(np.int32), sequence.tags

@@ -9,6 +9,7 @@ from scipy import sparse
 from xylograph.labelling import decoding
 from xylograph.labelling.sequences import ranges
 from xylograph.nn.batching import even_batches
+from xylograph.text.overlap import distinct
 
 LEARNING_RATE = 0.2
 # Units in a step, if that leaves a pass so many steps.
@@ -41,8 +42,8 @@ class CrfTraining:
         self.examples, self.allowed = examples, allowed
         tags, templates = np.concatenate([each.tags for each in examples]), examples[0].features.shape[1]
         columns = (np.concatenate([each.features[:, n] for each in examples]) for n in range(templates))
-        pairs = [np.unique((column.astype(int) * len(allowed) + tags)[column >= 0]) for column in columns]
-        rows, own_tags = np.divmod(np.unique(np.concatenate(pairs)), len(allowed))
+        pairs = [distinct([(column.astype(int) * len(allowed) + tags)[column >= 0]]) for column in columns]
+        rows, own_tags = np.divmod(distinct(pairs), len(allowed))
         self.weights = sparse.csr_array(
             (np.zeros(len(rows), np.float32), (rows, own_tags)), (rows[-1] + 1, len(allowed))
         )
