@@ -12,8 +12,8 @@ HEAD = """# Results
 Scores are on test, in percent, ± half the 95% bootstrap interval over the test items, with the standard
 deviation where there are several seeds. *Italics* are published figures. A claim has held only if the
 paired interval of its lead leaves out zero, and the lead is above the seeds' deviation. With one seed, the
-interval misses the luck of training. The runs are of release 0.1.0, and their times are
-from two cores of an AMD EPYC (Zen 3), with no GPU and no
+interval misses the luck of training. The runs are of release 0.1.0, whose `crf` was an averaged perceptron
+and not a true CRF. Their times are from two cores of an AMD EPYC (Zen 3), with no GPU and no
 bf16. Other work sometimes shared them, so a study's minutes are an upper bound.
 
 """

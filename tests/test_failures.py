@@ -186,3 +186,7 @@ def test_a_worker_starts_where_there_are_no_signal_masks(tmp_path, monkeypatch):
     write(tmp_path / "plain.py", f"import os\nos.mkdir({str(tmp_path / 'ran')!r})")
     run_workers("plain", [""])
     assert (tmp_path / "ran").is_dir()
+
+
+def test_whoever_may_read_a_run_may_read_its_weights(trained):
+    assert (trained / "model/model.safetensors").stat().st_mode == (trained / "metrics.json").stat().st_mode

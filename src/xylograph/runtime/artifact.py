@@ -225,6 +225,9 @@ class Artifact:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         listing = {"files": files, "checksums": checksums(draft, files)}
         write_json(self.folder / WORK / MANIFEST, {**manifest, **facts, **listing})
+        for name in files:
+            if name.endswith(".safetensors"):  # that library lets only the owner read what it writes
+                shutil.copymode(self.folder / WORK / MANIFEST, draft / name)
         _move_in(self.folder)
         if self.previous and (gone := sorted(set(self.previous["files"]).difference(files))):
             log.warning("removed with the earlier %s: %s", self.kind, _listed(gone))
