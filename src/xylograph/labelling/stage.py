@@ -60,8 +60,7 @@ class Labelling(Task):
             short_list.append("bert" if config.task in CLAUSE_TASKS else "bert-crf")
         named = [model for model in asked if model in LABELLERS]
         blends = not asked or "blend" in asked
-        trained = "radical" if script.profile.radicals else "word2vec"
-        usual = "fasttext" if config.vectors else trained if config.corpus else "random"
+        usual = "fasttext" if config.vectors else "word2vec" if config.corpus else "random"
         vectors: list[str] = [
             name for name in dict.fromkeys(config.embedding) if name not in ("random", "bert")
         ]
