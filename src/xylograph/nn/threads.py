@@ -1,14 +1,14 @@
 """Batches side by side on a CPU, for a network so small that reading its text takes as long as it does."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
 import torch
 
 from xylograph.nn.device import best_device
+from xylograph.runtime.pool import in_order
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -29,14 +29,8 @@ def side_by_side(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> I
         torch.get_num_threads()  # a thread takes the process's number when it first asks, and keeps its own
         torch.set_num_threads(threads // workers)
 
-    running: deque[Future[Result]] = deque()
     try:
         with ThreadPoolExecutor(workers, initializer=begin) as pool:
-            for batch in chain(first, batches):
-                running.append(pool.submit(work, batch))
-                if len(running) > workers:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+            yield from in_order((pool.submit(work, batch) for batch in chain(first, batches)), workers)
     finally:
         torch.set_num_threads(threads)  # for threads that start later

@@ -42,6 +42,17 @@ def batches(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> I
         yield batch
 
 
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Their results. Each is drawn, and so submitted, only once no more than `ahead` are waiting."""
+    running: deque[Future[Result]] = deque()
+    for future in futures:
+        running.append(future)
+        if len(running) > ahead:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
 def _begin(parent: int, logging: bool) -> None:
     if logging:
         show_logs()
@@ -108,14 +119,9 @@ class Pool:
     ) -> Iterator[Result]:
         file = Path(self._scratch.name, str(next(self._numbers)))
         file.write_bytes(pickle.dumps(make))
-        running: deque[Future[Result]] = deque()
+        futures = (self._executor.submit(_call, file, item) for item in items)
         try:
-            for item in items:
-                running.append(self._executor.submit(_call, file, item))
-                if len(running) > 4 * (self.workers or 1):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+            yield from in_order(futures, 4 * (self.workers or 1))
         except BrokenExecutor:
             raise ChildProcessError(
                 "A worker process was killed, perhaps for lack of memory. Try again with fewer --workers."

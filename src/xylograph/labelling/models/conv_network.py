@@ -93,6 +93,7 @@ class ConvBlock(nn.Module):
 
     def forward(self, states: Tensor, filled: Tensor) -> Tensor:
         value, gate = self.mix(functional.layer_norm(states, states.shape[2:]) * filled).chunk(2, 2)
+        # SiLU is over twice as quick on a contiguous tensor.
         return states + self.back(self.dropout(value * functional.silu(gate.contiguous())))
 
 

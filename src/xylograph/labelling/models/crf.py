@@ -116,9 +116,7 @@ class Crf(Labeller):
             ]
         learner = CrfTraining(examples, self.tags.allowed)
         learner.fit(epochs)
-        learner.weights.eliminate_zeros()
-        used = np.flatnonzero(np.diff(learner.weights.indptr))
-        self.keys, self.weights, self.steps = keys[used], learner.weights[used], learner.transitions.copy()
+        self.keys, self.weights, self.steps = keys, learner.weights, learner.transitions
         # A tag that training lacks has no weights to speak against it.
         unseen = (
             np.bincount(np.concatenate([sequence.tags for sequence in sequences]), minlength=len(self.tags))
