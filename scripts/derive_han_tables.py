@@ -13,6 +13,8 @@ from opencc import OpenCC
 from scipy.cluster.hierarchy import DisjointSet
 
 VARIANTS = {"kSemanticVariant", "kSimplifiedVariant", "kSpoofingVariant", "kTraditionalVariant", "kZVariant"}
+# The first two levels of the Table of General Standard Chinese Characters. The third has variants for names.
+IN_GENERAL_USE = 6500
 UNIHAN = """the Unihan
 # database, (c) Unicode, Inc., under the Unicode licence: https://www.unicode.org/license.txt"""
 OPENCC = """the conversions
@@ -44,16 +46,49 @@ def radicals(folder: Path) -> list[str]:
     return [groups[number] for number in sorted(groups)]
 
 
-def conversions(known: list[str]) -> list[str]:
-    """Each character with what it converts to, where the variants do not have the two together."""
-    group_of = {form: group for group in known for form in group}
+def converted() -> list[tuple[str, str]]:
+    """Each character with another that it converts to."""
     han = [chr(point) for point in (*range(0x3400, 0xA000), *range(0x20000, 0x323B0))]
-    pairs = set()
-    for name in ("t2s", "s2t", "t2tw", "t2hk"):
-        for form, other in zip(han, OpenCC(name).convert("\n".join(han)).split("\n"), strict=True):
-            if other not in group_of.get(form, form):
-                pairs.add("".join(sorted(form + other)))
-    return sorted(pairs)
+    return [
+        (form, other)
+        for name in ("t2s", "s2t", "t2tw", "t2hk")
+        for form, other in zip(han, OpenCC(name).convert("\n".join(han)).split("\n"), strict=True)
+        if form != other
+    ]
+
+
+def more_forms(known: list[str], conversions: list[tuple[str, str]]) -> list[str]:
+    """The conversions that the variants do not have."""
+    group_of = {form: group for group in known for form in group}
+    return sorted({"".join(sorted(pair)) for pair in conversions if pair[1] not in group_of.get(pair[0], "")})
+
+
+def distinct(folder: Path, conversions: list[tuple[str, str]]) -> list[str]:
+    """The parts of each group that joins standard characters, of which none is a variant of another.
+
+    A variant stays with the character that has its radical, or else with the best attested link.
+    """
+    listed = entries(folder / "Unihan_OtherMappings.txt.bz2", {"kTGH"})
+    standard = {characters(line)[0] for line in listed if int(line.rpartition(":")[2]) <= IN_GENERAL_USE}
+    radical = {form: number for number, group in enumerate(radicals(folder)) for form in group}
+    links = []
+    for line in entries(folder / "Unihan_Variants.txt.bz2", VARIANTS):
+        head, field, others = line.split("\t")
+        for other in others.split():
+            first, second = characters(head + other)
+            # Links by shape or by simplification are the surest, and those of Lau's Cantonese the least.
+            doubt = (field == "kSemanticVariant", other.endswith("<kLau"), -other.count(","))
+            links.append((radical[first] != radical[second], doubt, first, second))
+    forms = [form for *_, first, second in [*conversions, *links] for form in (first, second)]
+    groups, parts = DisjointSet(forms), DisjointSet(forms)
+    for pair in conversions:
+        groups.merge(*pair)
+        parts.merge(*pair)
+    for *_, first, second in sorted(links):
+        groups.merge(first, second)
+        if not (parts.subset(first) & standard and parts.subset(second) & standard):
+            parts.merge(first, second)
+    return sorted("".join(sorted(part)) for part in parts.subsets() if part != groups.subset(min(part)))
 
 
 def write(name: str, what: str, source: str, rows: list[str]) -> None:
@@ -63,7 +98,8 @@ def write(name: str, what: str, source: str, rows: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    unihan = Path(sys.argv[1])
+    unihan, pairs = Path(sys.argv[1]), converted()
     write("han-variants.txt", "forms of one character", UNIHAN, known := variants(unihan))
-    write("han-forms.txt", "two forms of one character", OPENCC, conversions(known))
+    write("han-forms.txt", "two forms of one character", OPENCC, more_forms(known, pairs))
+    write("han-distinct.txt", "a character of its own, in all its forms", UNIHAN, distinct(unihan, pairs))
     write("han-radicals.txt", "the characters of one Kangxi radical", UNIHAN, radicals(unihan))

@@ -109,6 +109,25 @@ def test_any_form_finds_all_and_is_counted_apart(tmp_path, forms):
     assert (counts(exact), [hit["text"] for hit in exact["hits"]]) == ({rare: 1}, [rare])
 
 
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ("只隻", "子"),
+        ("煙烟", "完"),
+        ("關关関", "寡"),
+        ("於于", "虧亏"),
+        ("肆", "四"),
+        ("簡简", "耕"),
+        ("曆历", "厲厉"),
+    ],
+)
+def test_another_word_that_a_dictionary_links_is_not_counted(tmp_path, own, other):
+    file = write(tmp_path / "a.txt", f"天{own}地{other}人")
+    for forms in (own, other):
+        for form in forms:
+            assert counts(xylograph.search(file, form)) == dict.fromkeys(forms, 1)
+
+
 def test_a_tibetan_word_is_found_with_its_affixes_and_from_wylie(tmp_path):
     written = ["སློབ་གྲྭ", "སློབ་གྲྭའི", "སློབ་གྲྭར", "སློབ་གྲྭས", "སློབ་གྲྭ-འི", "སློབ་གྲྭ འི"]
     file = write(tmp_path / "a.txt", "་ཀ། ".join([*written, "སློབ་གྲྭང", "ལག་ལགས", "ནམ་མཁར", "ཧཱུྃ་ཧཱུཾ"]))

@@ -12,7 +12,8 @@ import xylograph
 from xylograph import UserError
 from xylograph.text.sentences import sentence_edges
 from xylograph.translation.config import ParallelSettings
-from xylograph.translation.lexicon import target_tokens
+from xylograph.translation.drafter import own_tokens
+from xylograph.translation.lexicon import Lexicon, source_units, target_tokens
 from xylograph.translation.parallel import read_pairs
 
 
@@ -110,3 +111,9 @@ def test_an_attested_translation_comes_back_as_written(tmp_path):
     [answer] = xylograph.load_translator(tmp_path / "out").translate([rows[0][0] + rows[1][0]])
     assert answer["translation"] == {"kind": "attested", "text": f"{rows[0][1]} {rows[1][1]}"}
     assert "".join(target_tokens("공자 께서")).strip() == "공자 께서"
+
+
+def test_a_copied_character_is_simplified_and_stays_the_same_word():
+    lexicon = Lexicon.of([source_units("肆寡煙關", LZH)] * 2, ["四四完完关关肆寡烟"] * 2)
+    copies = own_tokens(lexicon, LZH)[lexicon.unit_ids(source_units("肆寡煙關", LZH))]
+    assert "".join(lexicon.tokens[token] for token in copies) == "肆寡烟关"

@@ -39,7 +39,7 @@ def _copy_profile(language: str, draft: Path) -> str:
     path = profile_path(language)
     written = resolve(Profile, path)
     shutil.copyfile(path, draft / PROFILES / f"{path.stem}.toml")
-    for table in (written.variants, written.forms, written.radicals):
+    for table in (written.variants, written.forms, written.distinct, written.radicals):
         if isinstance(table, str):
             if Path(table).name != table:
                 raise UserError(f"{path}: {table} is in another folder. Put it beside the profile.")

@@ -63,6 +63,8 @@ class Profile(Settings):
     """Groups of variant characters, or the file beside the profile that lists them."""
     forms: str | list[str] = Field(default=[])
     """More such groups, which only search and labellers take as one."""
+    distinct: str | list[str] = Field(default=[])
+    """Groups that those two join to others, but that are characters of their own."""
     affixes: list[str] = Field(default=[])
     """Endings that join a word's last syllable. Search finds a word with them, and a lemma has none."""
     transliteration: Literal["wylie"] | None = None
@@ -80,7 +82,7 @@ class Profile(Settings):
     def digest(self) -> str:
         """Of the keys that corpora, tokenizers and encoders depend on."""
         return settings_digest(
-            self.model_dump(exclude={"keeps_separator", "paired_marks", "forms", "affixes"})
+            self.model_dump(exclude={"keeps_separator", "paired_marks", "forms", "distinct", "affixes"})
         )
 
 
@@ -104,7 +106,7 @@ def profile_path(language: str) -> Path:
 def load_profile(language: str) -> Profile:
     """The profile at that path, or of that name."""
     profile = resolve(Profile, path := profile_path(language))
-    for key in ("variants", "forms", "radicals"):
+    for key in ("variants", "forms", "distinct", "radicals"):
         if isinstance(file := getattr(profile, key), str):
             lines = split_lines(read_text(path.parent / file))
             setattr(profile, key, [line for line in lines if line and not line.startswith("#")])

@@ -80,7 +80,9 @@ class Script:
         self._pre_tokens = (
             re.compile(f"{self.other}+") if self.syllabic else regex.compile(rf"{self.other}\p{{M}}*")
         )
-        self._first_form = {ord(form): group[0] for group in profile.variants for form in group}
+        self._first_form = {
+            ord(form): group[0] for group in self._divided(profile.variants) for form in group
+        }
         self._units = Memo(
             lambda pre_token: tuple(self._find_units(self.normalizer.normalize_str(pre_token)))
         )
@@ -134,6 +136,11 @@ class Script:
     def _radicals(self) -> dict[str, int]:
         return {unit: number for number, group in enumerate(self.profile.radicals, 1) for unit in group}
 
+    def _divided(self, groups: Iterable[str]) -> list[str]:
+        """The profile's distinct characters leave these groups, and have their own."""
+        leaving = dict.fromkeys(map(ord, "".join(self.profile.distinct)))
+        return [*(group.translate(leaving) for group in groups), *self.profile.distinct]
+
     def folded(self, unit: str) -> str:
         """The same for all variant forms of a character."""
         return unit.translate(self._first_form)
@@ -145,7 +152,7 @@ class Script:
     @cached_property
     def _common_forms(self) -> dict[int, str]:
         groups: dict[str, set[str]] = {}
-        for group in [*self.profile.variants, *self.profile.forms]:
+        for group in self._divided([*self.profile.variants, *self.profile.forms]):
             joined = set(group).union(*(groups.get(form, ()) for form in group))
             groups.update(dict.fromkeys(joined, joined))
         return {ord(form): min(group) for form, group in groups.items()}
