@@ -164,17 +164,20 @@ class Transformer(ContextLayer):
 
 
 class _RelativeBlock(nn.Module):
-    """A pre-norm Transformer layer. Each head adds a learnt bias for the distance to a token."""
+    """A pre-norm Transformer layer. Each head adds a learnt bias for the distance to a token.
+
+    Both halves are gated. A gate multiplies a token with its neighbours, as an LSTM's does, and without
+    that product a small Transformer learns pairs of tokens far worse.
+    """
 
     REACH = 16
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.attending = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.attending = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width))
         self.merge = nn.Linear(width, width)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-        )
+        self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width))
+        self.narrow = nn.Linear(2 * width, width)
         # Two heads start on the next token to either side, and two on a stretch that widens with depth.
         centres = torch.tensor([-1, 1, -2 - depth, 2 + depth])[:, None]
         slopes = torch.tensor([3, 3, 2 / 3**depth, 2 / 3**depth])[:, None]
@@ -186,10 +189,12 @@ class _RelativeBlock(nn.Module):
         distances = (places - places[:, None]).clamp(-self.REACH, self.REACH) + self.REACH
         bias = self.bias.index_select(1, distances.flatten()).unflatten(1, distances.shape)
         bias = torch.where(mask[:, None, None], bias, -torch.inf)
-        queries, keys, values = self.attending(vectors).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        heads = self.attending(vectors).unflatten(2, (4, HEADS, -1))
+        queries, keys, values, gates = heads.permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        vectors = vectors + self.merge(attended.transpose(1, 2).flatten(2))
-        return vectors + self.feed_forward(vectors)
+        vectors = vectors + self.merge((functional.silu(gates) * attended).transpose(1, 2).flatten(2))
+        gates, features = self.widen(vectors).chunk(2, 2)
+        return vectors + self.narrow(functional.silu(gates) * features)
 
 
 class RelativeTransformer(ContextLayer):
