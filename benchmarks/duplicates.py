@@ -18,6 +18,7 @@ SOURCE = (
     "https://github.com/tibetan-nlp/modern-tibetan-corpus/tree/91796f249370cc8744c5ee2278c7127339c0f98a/brat"
 )
 SCRIPT = Script(load_profile("bo"))
+EACH = 200
 rng = random.Random(0)
 
 
@@ -68,20 +69,20 @@ def main():
     print(f"{len(news) - len(seen)} files repeat another byte for byte. Their outcomes: {dict(+repeats)}")
 
     originals = distinct([data.decode() for data in files.values()])
+    chosen = rng.sample(range(len(originals)), EACH * len(EDITS))
+    edits = [name for name in EDITS for _ in range(EACH)]
     planted = [
-        (name, "་".join(edit(text.split("་"))))
-        for name, edit in EDITS.items()
-        for text in rng.sample(originals, 200)
+        "་".join(EDITS[name](originals[number].split("་")))
+        for number, name in zip(chosen, edits, strict=True)
     ]
-    found = outcomes([*originals, *(text for _, text in planted)])
-    dropped = sum("duplicate" in outcome for outcome in found[: len(originals)])
-    print(f"{dropped} of {len(originals):,} distinct documents dropped ({dropped / len(originals):.2%})")
-    caught = Counter(
-        name
-        for (name, _), outcome in zip(planted, found[len(originals) :], strict=True)
-        if "duplicate" in outcome
+    # Of two near copies the fuller is kept, which may be the planted one.
+    numbers, found = [*range(len(originals)), *chosen], outcomes([*originals, *planted])
+    kept = Counter(
+        number for number, outcome in zip(numbers, found, strict=True) if "duplicate" not in outcome
     )
-    print(f"{caught.total()} of {len(planted):,} planted near copies found, of 200 each: {dict(caught)}")
+    print(f"{len(originals) - len(kept)} of {len(originals):,} distinct documents dropped")
+    caught = Counter(name for number, name in zip(chosen, edits, strict=True) if kept[number] == 1)
+    print(f"{caught.total()} of {len(planted):,} planted near copies found, of {EACH} each: {dict(caught)}")
 
 
 if __name__ == "__main__":
