@@ -176,6 +176,8 @@ def test_a_rare_character_lies_near_those_of_its_radical():
 
     assert likeness("淮", water) > likeness("淮", wood) + 0.2
     assert likeness("桐", wood) > likeness("桐", water) + 0.2
+    rare, common = (start.weights["weight"][start.tokenizer.token_to_id(each)].norm() for each in "淮江")
+    assert rare < common / 2
 
 
 def test_several_encoders_of_which_one_lacks_characters(tmp_path, annotated):

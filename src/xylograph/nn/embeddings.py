@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 MAX_UNKNOWN = 0.05
 CLUSTERS = 128
+# Raised when vectors come out differently, so that those in the cache are made again.
+_METHODS_VERSION = 2
 
 
 class EmbeddingSources:
@@ -96,9 +98,8 @@ class EmbeddingSources:
 
         # A pass over a corpus takes minutes, so later runs on the same texts find the vectors in the cache.
         owner = [[str(Path(path).resolve()) for path in corpus.paths], embedding, width, self.texts]
-        folder = cached(
-            "vectors", owner, corpus.files, [self.script.profile.digest(), corpus.encoding], write
-        )
+        settings = [_METHODS_VERSION, self.script.profile.digest(), corpus.encoding]
+        folder = cached("vectors", owner, corpus.files, settings, write)
         try:
             return table_source(load_tokenizer(folder), load_file(folder / WEIGHTS)["vectors"])
         except (OSError, SafetensorError, UserError):

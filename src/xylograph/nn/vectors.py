@@ -28,6 +28,7 @@ REACH = 3
 _BATCH = 4096
 _NEGATIVES = 64
 _MIN_STEPS = 100
+_RADICAL_SHARE = 0.5
 _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -79,7 +80,11 @@ def radical_vectors(ids: np.ndarray, radicals: np.ndarray, width: int, seen: int
         optimizer.step()
         optimizer.zero_grad()
     own, of_radical = (table.numpy() for table in tables)
-    return own + of_radical[radicals] * (radicals > 0)[:, None]
+    # Adam moves a rare character as far as a common one, and so makes a long vector out of little evidence.
+    evidence = (np.log1p(counts) / np.log1p(counts.max()))[:, None]
+    vectors = evidence * own + _RADICAL_SHARE * of_radical[radicals] * (radicals > 0)[:, None]
+    # Centred afterwards, the short ones would all point the same way.
+    return evidence * (vectors - np.average(vectors, 0, evidence[:, 0]))
 
 
 class _Sentences:
