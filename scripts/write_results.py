@@ -12,9 +12,11 @@ HEAD = """# Results
 Scores are on test, in percent, ± half the 95% bootstrap interval over the test items, with the standard
 deviation where there are several seeds. *Italics* are published figures. A claim has held only if the
 paired interval of its lead leaves out zero, and the lead is above the seeds' deviation. With one seed, the
-interval misses the luck of training. The runs are of release 0.1.0, whose `crf` was an averaged perceptron
-and not a true CRF. Their times are from two cores of an AMD EPYC (Zen 3), with no GPU and no
-bf16. Other work sometimes shared them, so a study's minutes are an upper bound.
+interval misses the luck of training. These test sets have been scored more than once, but choices were made on dev.
+
+The machine is an AMD EPYC (Zen 5) with bf16 and no GPU. Each of the five studies had one core, which other work often shared.
+Their minutes are therefore an upper bound, and a run that is limited by time will score higher on a free machine. The small
+Chinese encoder read 5.2M tokens in its 15 minutes. The comparison with other tools had two cores to itself.
 
 """
 
