@@ -20,6 +20,7 @@ from xylograph.data.leakage import occur_in_corpus
 from xylograph.runtime.pool import Pool
 from xylograph.text.hashing import Hasher
 from xylograph.text.overlap import Overlap, occur_in
+from xylograph.text.script import Script
 
 SIGNS = "學学而時𠀋\uf902\ufe00\u0301，。 \n\u3000aＡ㈱ཀིྐ་།\u200b"
 HASHERS = [Hasher(BO), Hasher(LZH)]
@@ -90,3 +91,10 @@ except KeyboardInterrupt:
         (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         out, errors = process.communicate(timeout=60)  # the pipes close only when every child has gone
     assert out == b"" and b"Traceback" not in errors
+
+
+def test_the_index_follows_a_change_in_which_characters_are_one(tmp_path):
+    text = "".join(f"子{character}" for character in han(0, 20))
+    corpus = Corpus([str(write(tmp_path / "a.txt", text))], LZH)
+    joining = Script(LZH.profile.model_copy(update={"distinct": []}))
+    assert [occur_in_corpus([text], corpus, script) for script in (joining, LZH)] == [[True], [True]]

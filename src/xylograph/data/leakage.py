@@ -47,6 +47,6 @@ def occur_in_corpus(items: Sequence[str], corpus: Corpus, script: Script) -> lis
     """As `occur_in` over the corpus's texts, in the script of one profile."""
     assert len(script.codes) == 1
     owner = [[str(Path(path).resolve()) for path in corpus.paths], script.codes]
-    settings = [script.profile.digest(), corpus.encoding]
+    settings = [script.profile.model_dump(), corpus.encoding]
     folder = cached("leakage", owner, corpus.files, settings, partial(_write, corpus, script))
     return occur_in_lines(items, _read(folder / _FILE), script)
