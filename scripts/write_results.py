@@ -12,11 +12,13 @@ HEAD = """# Results
 Scores are on test, in percent, ± half the 95% bootstrap interval over the test items, with the standard
 deviation where there are several seeds. *Italics* are published figures. A claim has held only if the
 paired interval of its lead leaves out zero, and the lead is above the seeds' deviation. With one seed, the
-interval misses the luck of training. These test sets have been scored more than once, but choices were made on dev.
+interval misses the luck of training. These test sets have been scored more than once, but choices were made
+on dev.
 
-The machine is an AMD EPYC (Zen 5) with bf16 and no GPU. Each of the five studies had one core, which other work often shared.
-Their minutes are therefore an upper bound, and a run that is limited by time will score higher on a free machine. The small
-Chinese encoder read 5.2M tokens in its 15 minutes. The comparison with other tools had two cores to itself.
+The machine is an AMD EPYC (Zen 5) with bf16 and no GPU. Each of the five studies had one core, which other
+work often shared. Their minutes are therefore an upper bound, and a run that is limited by time may score
+higher on a free machine. The small Chinese encoder read 5.2M tokens in its 15 minutes. The comparison with
+other tools had two cores to itself.
 
 """
 
