@@ -17,8 +17,10 @@ on dev.
 
 The machine is an AMD EPYC (Zen 5) with bf16 and no GPU. Each of the five studies had one core, which other
 work often shared. Their minutes are therefore an upper bound, and a run that is limited by time may score
-higher on a free machine. The small Chinese encoder read 5.2M tokens in its 15 minutes. The comparison with
-other tools had two cores to itself.
+higher on a free machine. The small Chinese encoder read 5.2M tokens in its 15 minutes.
+
+The comparison with other tools is of release 0.1.0, on two cores of a Zen 3 without bf16. Its `crf` was an
+averaged perceptron, and not a true CRF.
 
 """
 
