@@ -300,8 +300,8 @@ def test_a_source_says_nothing_of_the_entities_that_it_lacks(tmp_path, annotated
 
 
 def test_a_segmenter_learns_a_borrowed_dev_set_and_its_words_tags(tmp_path):
-    late = [[("孔子", "nr"), ("甲乙", "t"), ("丙", "v"), ("丁戊己", "t"), ("。", "w")]] * 22
-    train = write(tmp_path / "train.txt", toy.tagged([*toy.sentences("lzh", 0, 150), *late]))
+    late = [[("孔子", "nr"), ("甲乙", "t"), ("丙", "v"), ("丁戊己", "t"), ("。", "w")]] * 66
+    train = write(tmp_path / "train.txt", toy.tagged([*toy.sentences("lzh", 0, 450), *late]))
     metrics = xylograph.label(task="segment", train=train, **QUICK, epochs=6, out=tmp_path / "out")
     model = xylograph.load(tmp_path / "out")
     assert metrics["dev"]["f1"] < 0.9 and "nr" in model.labellers[0].hints
